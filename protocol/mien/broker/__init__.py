@@ -1,0 +1,1 @@
+"""Mailboxes between gateways and workers: one interface, in-process or through Redis."""

@@ -1,0 +1,1 @@
+"""What travels between clients, gateways and workers. Imports nothing else of Mien."""

@@ -1,0 +1,90 @@
+"""The JSON messages of the WebSocket at `/v1/stream`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mien.protocol.errors import Code
+from mien.protocol.options import Options
+from mien.protocol.results import FrameResult, NoEvents
+
+MAX_TIME_S = 1e11
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Start(_Message):
+    """The first message. After it, each binary message is one encoded image."""
+
+    type: Literal["start"]
+    input: Literal["frames"] = "frames"
+    mode: Literal["live", "lossless"] = "live"
+    """`live` drops stale frames to stay current. `lossless` slows the sender instead."""
+    fps: float | None = Field(default=None, ge=0.001, le=100_000)
+    """Gives frames their times. Without it, they are timed by arrival."""
+    options: Options = Options()
+    key: str | None = Field(default=None, repr=False)
+
+
+class Time(_Message):
+    """The time of the next frame, in seconds."""
+
+    type: Literal["time"]
+    time: float = Field(ge=-MAX_TIME_S, le=MAX_TIME_S)
+
+
+class ChangeOptions(_Message):
+    """Changes the options that it names, from the next frame on."""
+
+    type: Literal["options"]
+    options: Options
+
+
+class End(_Message):
+    """Asks for the remaining answers and the summary."""
+
+    type: Literal["end"]
+
+
+class Ready(_Message):
+    type: Literal["ready"] = "ready"
+    session: str
+    window: int
+    """How many frames may await analysis."""
+
+
+class Dropped(_Message):
+    type: Literal["dropped"] = "dropped"
+    index: int
+
+
+class Error(_Message):
+    type: Literal["error"] = "error"
+    index: int | None = None
+    """The frame that this answers. Null when it is about a text message or the whole stream."""
+    code: Code
+    detail: str
+
+
+class TrackSummary(_Message):
+    id: int
+    start: float
+    """The time of the first frame with this face, in seconds."""
+    end: float
+    frames: int
+
+
+class Summary(_Message):
+    type: Literal["summary"] = "summary"
+    frames: int = 0
+    """All frames received, the dropped and the failed included."""
+    dropped: int = 0
+    failed: int = 0
+    tracks: list[TrackSummary] = []
+    events: NoEvents = []
+
+
+ClientMessage = Annotated[Start | Time | ChangeOptions | End, Field(discriminator="type")]
+ServerMessage = Ready | FrameResult | Dropped | Error | Summary
