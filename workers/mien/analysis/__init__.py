@@ -1,0 +1,1 @@
+"""Pixels in, frame results out. Knows nothing of HTTP or Redis."""

@@ -1,0 +1,1 @@
+"""Find faces, fit the mesh to them, and follow them."""

@@ -1,0 +1,1 @@
+"""Measurements with a fixed meaning: pose, shape, appearance, eyes and quality."""

@@ -1,0 +1,1 @@
+"""The worker: takes frames from its mailbox, analyses them, and replies."""
