@@ -1,0 +1,1 @@
+"""The `mien` command: the only place that wires gateways and workers together."""

@@ -1,0 +1,3 @@
+from mien.cli.main import app
+
+app(prog_name="mien")

@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket front. It never decodes or analyses a picture."""

@@ -1,0 +1,74 @@
+"""The gateway as an ASGI application."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from mien.gateway import openapi, routes, stream
+from mien.gateway.context import Gateway
+from mien.gateway.info import VERSION
+from mien.protocol.errors import Code, MienError, describe_faults
+
+NO_TELEMETRY = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
+EXTRA_HEADERS = {
+    Code.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    Code.NO_WORKER: {"Retry-After": "1"},
+}
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    """The caller runs the gateway's switchboard beside the application."""
+    app = FastAPIOffline(
+        title="Mien",
+        version=VERSION,
+        description=openapi.DESCRIPTION,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry=NO_TELEMETRY,
+    )
+    app.state.gateway = gateway
+    for router in (routes.guarded, routes.public, stream.router):
+        app.include_router(router)
+    for kind in (MienError, RequestValidationError, HTTPException, ClientDisconnect):
+        app.add_exception_handler(kind, _problem_response)
+    generate = app.openapi
+
+    def document() -> dict[str, Any]:
+        generated = generate()
+        openapi.complete(generated)
+        return generated
+
+    app.openapi = document  # type: ignore[method-assign]
+    return app
+
+
+async def _problem_response(request: Request, error: Exception) -> Response:
+    problem = _as_mien_error(request, error).problem()
+    headers = error.headers if isinstance(error, HTTPException) else EXTRA_HEADERS.get(problem.code)
+    return Response(problem.model_dump_json(), problem.status, headers, openapi.PROBLEM_TYPE)
+
+
+def _as_mien_error(request: Request, error: Exception) -> MienError:
+    match error:
+        case MienError():
+            return error
+        case RequestValidationError():
+            faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+            return MienError(
+                Code.INVALID_OPTIONS, f"The query was not accepted: {describe_faults(faults)}."
+            )
+        case HTTPException(status_code=405):
+            return MienError(
+                Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}. See /docs."
+            )
+        case ClientDisconnect():
+            return MienError(
+                Code.DAMAGED_IMAGE, "The upload was cut off. Send the whole file again."
+            )
+        case _:
+            return MienError(Code.NOT_FOUND, "There is no such route. /docs lists them.")

@@ -1,0 +1,1 @@
+"""Scoring Mien against a user's own labels."""
