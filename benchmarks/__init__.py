@@ -1,0 +1,1 @@
+"""Measurements of Mien through its public interface. See docs/benchmarks.md."""
