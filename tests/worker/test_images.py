@@ -28,6 +28,11 @@ VARIANTS = {
         "GIF",
         {"save_all": True, "append_images": [ImageOps.flip(PORTRAIT)]},
     ),
+    "animated WebP": (
+        PORTRAIT,
+        "WEBP",
+        {"save_all": True, "append_images": [ImageOps.flip(PORTRAIT)], "quality": 92},
+    ),
     "LZW TIFF": (PORTRAIT, "TIFF", {"compression": "tiff_lzw"}),
     "grey JPEG": (PORTRAIT.convert("L"), "JPEG", {"quality": 92}),
     "grey and alpha PNG": (PORTRAIT.convert("LA"), "PNG", {}),

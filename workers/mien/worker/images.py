@@ -4,6 +4,7 @@ import io
 import warnings
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pillow_heif
 import simplejpeg
@@ -59,6 +60,11 @@ def _pixels(picture: Image.Image, data: bytes) -> Pixels:
         # The same pixels sooner. It refuses even harmless flaws, which Pillow then judges.
         with suppress(ValueError):
             return np.asarray(simplejpeg.decode_jpeg(data))
+    if picture.format == "WEBP" and picture.mode == "RGB" and _turn(picture) is None:
+        # Pillow's WebP decoder holds the GIL, so a huge picture would stop the heartbeat.
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+        if pixels is not None:
+            return np.asarray(pixels, np.uint8)
     picture.load()
     turn = _turn(picture)  # After loading, which is when Pillow itself turns a TIFF.
     if picture.mode[0] in "IF":
