@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import client, processes, scoring
 from mien.analysis.arrays import Floats
+from mien.analysis.recognize.action_units import KEYS
 from mien.gateway.info import MEASURED_FILE, Measured
 from mien.protocol.facs import ACTION_UNITS
 from mien.protocol.info import Accuracy
@@ -22,7 +23,6 @@ from mien.scoring.agreement import f1
 from mien.scoring.table import readings
 from training import sources, targets
 
-KEYS = [unit.key for unit in ACTION_UNITS]
 NOT_IN_DEV = np.isin(targets.NUMBERS, ["16", "22", "28"])
 IN_MEAN = ~NOT_IN_DEV & ~np.isin(targets.NUMBERS, ["14", "23"])
 MIN_STRONG = 5

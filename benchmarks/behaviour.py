@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks import client, processes, scoring
-from benchmarks.action_units import KEYS
 from benchmarks.pose import angles
 from benchmarks.processes import Service
 from mien.analysis import landmarks as lm
+from mien.analysis.recognize.action_units import KEYS
 from mien.protocol.results import Face
 from mien.scoring.table import readings
 from training import sources, warps

@@ -9,9 +9,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import client, processes, scoring
-from benchmarks.action_units import KEYS, labelled
+from benchmarks.action_units import labelled
 from benchmarks.pose import angles
 from mien.analysis.arrays import Floats
+from mien.analysis.recognize.action_units import KEYS
 from mien.scoring.agreement import f1
 from mien.scoring.table import readings
 from training import sources

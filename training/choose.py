@@ -3,14 +3,11 @@
 python -m training.choose DATA WORK NAME COUNT > faces.txt
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import torch
 
 from mien.analysis.arrays import Floats
-from training import targets
+from training import sources, targets
 from training.train import Corpus, load_network
 
 RARE_SHARE = 0.7
@@ -32,9 +29,7 @@ def choose(scores: Floats, positives: Floats, count: int) -> list[int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
+    parser = sources.arguments(__doc__)
     parser.add_argument("name")
     parser.add_argument("count", type=int)
     args = parser.parse_args()

@@ -3,7 +3,6 @@
 python -m training.export DATA WORK NAME
 """
 
-import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from torch import Tensor, nn
 from mien.analysis.arrays import Floats, sigmoid
 from mien.analysis.networks import PACKAGED
 from mien.analysis.recognize.expression import Expression
+from training import sources
 from training.network import UNITS, ExpressionNetwork
 from training.train import Corpus, load_network
 
@@ -119,9 +119,7 @@ def quantise(source: Path, corpus: Corpus, target: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
+    parser = sources.arguments(__doc__)
     parser.add_argument("name")
     args = parser.parse_args()
     corpus = Corpus(args.data, args.work)

@@ -48,12 +48,17 @@ def training_rows(data: Path) -> list[dict[str, str]]:
     return rows(data, "fairface") + [r for r in rows(data, "ferplus") if r["split"] == "train"]
 
 
-def folders(description: str) -> tuple[Path, Path]:
-    """A step's two arguments: the folder of data sets, and the folder for files between steps."""
+def arguments(description: str) -> argparse.ArgumentParser:
+    """Every step takes the folder of data sets, and the folder for files between steps."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    args = parser.parse_args()
+    return parser
+
+
+def folders(description: str) -> tuple[Path, Path]:
+    """The two folders, for a step with no other argument."""
+    args = arguments(description).parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     return args.data, args.work
 

@@ -3,7 +3,6 @@
 python -m training.train DATA WORK NAME --steps 8000 [--large] [--teachers NAME...]
 """
 
-import argparse
 import time
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from sklearn.metrics import average_precision_score
 from torch import Tensor
 from torch.nn import functional
 
-from training import examples, targets
+from training import examples, sources, targets
 from training.augment import at_resolution, augment
 from training.network import UNITS, ExpressionNetwork, Logits
 from training.optimiser import Optimiser
@@ -173,9 +172,7 @@ def train(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("work", type=Path)
+    parser = sources.arguments(__doc__)
     parser.add_argument("name")
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--teachers", nargs="+", default=[], help="earlier runs, to learn from")

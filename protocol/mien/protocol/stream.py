@@ -1,10 +1,10 @@
 """The JSON messages of the WebSocket at `/v1/stream`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mien.protocol.errors import Code
+from mien.protocol.errors import Code, MienError
 from mien.protocol.options import Options
 from mien.protocol.results import FrameResult, NoEvents
 
@@ -66,6 +66,10 @@ class Error(_Message):
     """The frame that this answers. Null when it is about a text message or the whole stream."""
     code: Code
     detail: str
+
+    @classmethod
+    def of(cls, error: MienError, index: int | None = None) -> Self:
+        return cls(index=index, code=error.code, detail=error.detail)
 
 
 class TrackSummary(_Message):

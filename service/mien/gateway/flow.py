@@ -55,7 +55,7 @@ class Flow:
         self._summary.frames += 1
 
     def refuse_message(self, error: MienError) -> None:
-        self._fill(self._reserve(), Error(code=error.code, detail=error.detail).model_dump_json())
+        self._fill(self._reserve(), Error.of(error).model_dump_json())
 
     def end(self) -> None:
         self._ended = True
@@ -119,7 +119,7 @@ class Flow:
 
     def _fail(self, slot: _Slot, index: int, error: MienError) -> None:
         self._summary.failed += 1
-        self._fill(slot, Error(index=index, code=error.code, detail=error.detail).model_dump_json())
+        self._fill(slot, Error.of(error, index).model_dump_json())
 
     def _reserve(self) -> _Slot:
         self._slots.append(_Slot())

@@ -37,7 +37,7 @@ async def _serve(socket: WebSocket, context: Context) -> None:
         context.access.check(socket, start.key)
         session = Session(context.board, "stream")
     except MienError as error:
-        await socket.send_text(Error(code=error.code, detail=error.detail).model_dump_json())
+        await socket.send_text(Error.of(error).model_dump_json())
         busy = error.code is Code.NO_WORKER
         await socket.close(
             status.WS_1013_TRY_AGAIN_LATER if busy else status.WS_1008_POLICY_VIOLATION

@@ -8,7 +8,7 @@ from mien.analysis.arrays import Pixels
 from mien.analysis.measure import furrows, geometry
 from mien.analysis.measure.furrows import Reading
 from mien.analysis.measurements import Measured
-from mien.analysis.recognize.action_units import Readings
+from mien.analysis.recognize.action_units import Readings, present_units
 from mien.protocol.baseline import Furrow, MidlineDistance, Resting, SidedDistance
 from mien.protocol.features import Features, FurrowReading, LipState, LowerSide, UpperSide
 from mien.protocol.results import Eyes
@@ -124,7 +124,7 @@ def _change(now: float, rest: float, unit: float | None = None) -> float:
 
 
 def _lip_state(units: Readings) -> LipState:
-    present = {key for key, unit in units.items() if unit and unit["present"]}
+    present = present_units(units)
     if "AU25" in present:
         return "open"
-    return "tightly_closed" if present.intersection(TIGHT_LIPS) else "closed"
+    return "tightly_closed" if present.keys() & TIGHT_LIPS else "closed"

@@ -48,6 +48,10 @@ def read_units(expression: Expression, seen: Visibility) -> Readings:
     return readings
 
 
+def present_units(readings: Readings) -> dict[str, ActionUnitReading]:
+    return {key: unit for key, unit in readings.items() if unit and unit["present"]}
+
+
 def unit_codes(readings: Readings) -> list[str]:
     return [
         facs_code(unit.number, reading["intensity"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.analysis.arrays import Floats
-from mien.analysis.recognize.action_units import Readings
+from mien.analysis.recognize.action_units import Readings, present_units
 from mien.protocol.facs import EMOTIONS, Emotion
 from mien.protocol.results import EmotionReading, Prototype
 
@@ -64,7 +64,7 @@ def shows_without_mouth(reading: EmotionReading) -> bool:
 
 
 def prototype(units: Readings) -> Prototype | None:
-    present = {key: unit for key, unit in units.items() if unit and unit["present"]}
+    present = present_units(units)
     matches = [(name, keys) for name, keys in _PATTERNS if present.keys() >= set(keys)]
     for key in sorted(present.keys() & CONTEMPT_UNITS):
         left, right = present[key]["left"], present[key]["right"]
