@@ -58,7 +58,11 @@ def process(*command: str, **settings: str) -> Iterator[Process]:
     """Run a command in an empty folder until the block ends."""
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("wb") as log:
         handle = subprocess.Popen(
-            command, cwd=folder, env=environment(**settings), stdout=log, stderr=log
+            command,
+            cwd=folder,
+            env=environment(**{"MIEN_DATA_DIR": f"{folder}/data"} | settings),
+            stdout=log,
+            stderr=log,
         )
         try:
             yield Process(handle, Path(folder, "log"))

@@ -1,7 +1,8 @@
 """Batching across sessions, and taking turns."""
 
-from mien.protocol.mail import Analysed, Failed, Frame
 from mien.worker.rounds import run_round
+
+from mien.protocol.mail import Analysed, Failed, Frame
 from mien.worker.sessions import Sessions
 from tests.pictures import JPEG
 

@@ -18,6 +18,7 @@ class InProcessBroker:
         self._worker_ttl_s, self._mail_ttl_s = worker_ttl_s, mail_ttl_s
         self._mailboxes: dict[str, asyncio.Queue[Mail]] = defaultdict(asyncio.Queue)
         self._expiries: dict[str, asyncio.TimerHandle] = {}
+        self._kept: dict[str, tuple[bytes, asyncio.TimerHandle]] = {}
         self._workers: dict[str, tuple[WorkerStatus, float]] = {}
 
     async def send(self, mailbox: str, letters: Sequence[Mail]) -> None:
@@ -48,7 +49,23 @@ class InProcessBroker:
     async def workers(self) -> list[WorkerStatus]:
         return [status for status, until in self._workers.values() if time.monotonic() < until]
 
+    async def discard(self, mailbox: str) -> None:
+        self._empty(mailbox)
+
+    async def keep(self, name: str, value: bytes, ttl_s: float) -> None:
+        await self.forget(name)
+        self._kept[name] = value, asyncio.get_running_loop().call_later(ttl_s, self._kept.pop, name)
+
+    async def fetch(self, name: str) -> bytes | None:
+        return self._kept[name][0] if name in self._kept else None
+
+    async def forget(self, name: str) -> None:
+        if name in self._kept:
+            self._kept.pop(name)[1].cancel()
+
     async def aclose(self) -> None:
+        for name in list(self._kept):
+            await self.forget(name)
         for expiry in self._expiries.values():
             expiry.cancel()
 

@@ -29,6 +29,16 @@ class Broker(Protocol):
     async def retire(self, worker: str) -> None:
         """Unlist a worker now, and empty its mailbox."""
 
+    async def discard(self, mailbox: str) -> None:
+        """Empty a mailbox whose reader is gone."""
+
     async def workers(self) -> list[WorkerStatus]: ...
+
+    async def keep(self, name: str, value: bytes, ttl_s: float) -> None:
+        """Hold a value for any gateway to fetch, until it expires."""
+
+    async def fetch(self, name: str) -> bytes | None: ...
+
+    async def forget(self, name: str) -> None: ...
 
     async def aclose(self) -> None: ...

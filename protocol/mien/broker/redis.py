@@ -17,6 +17,7 @@ T = TypeVar("T")
 ROSTER = "mien:workers"
 WORKER = "mien:worker:{}".format
 MAILBOX = "mien:mail:{}".format
+KEPT = "mien:kept:{}".format
 _MAIL = msgpack.Decoder[Mail](Mail)
 _STATUS = msgpack.Decoder(WorkerStatus)
 
@@ -70,6 +71,23 @@ class RedisBroker:
             if silent := [worker for worker, beat in zip(ids, beats, strict=True) if not beat]:
                 await self._redis.srem(ROSTER, *silent)
         return list(_decoded(_STATUS, list(filter(None, beats))))
+
+    async def discard(self, mailbox: str) -> None:
+        with _reaching_redis():
+            await self._redis.delete(MAILBOX(mailbox))
+
+    async def keep(self, name: str, value: bytes, ttl_s: float) -> None:
+        with _reaching_redis():
+            await self._redis.set(KEPT(name), value, px=int(ttl_s * 1000))
+
+    async def fetch(self, name: str) -> bytes | None:
+        with _reaching_redis():
+            value: bytes | None = await self._redis.get(KEPT(name))
+        return value
+
+    async def forget(self, name: str) -> None:
+        with _reaching_redis():
+            await self._redis.delete(KEPT(name))
 
     async def aclose(self) -> None:
         await self._redis.aclose()

@@ -32,6 +32,8 @@ class Resting(BaseModel):
     midline: Annotated[dict[MidlineDistance, Millimetres], Field(min_length=5)]
     furrows: dict[Furrow, tuple[Depth, Depth]]
     """Empty if the face was too small to show them."""
+    texture: Annotated[list[LogOdds], Field(min_length=132, max_length=132)] | None = None
+    """The log Gabor energies of 11 regions, for recognizers of the method `ratio-gmm`."""
 
 
 class Baseline(BaseModel):

@@ -29,6 +29,20 @@ class Code(StrEnum):
     NOT_FOUND = "not_found"
     METHOD_NOT_ALLOWED = "method_not_allowed"
     ANALYSIS_FAILED = "analysis_failed"
+    UNSUPPORTED_VIDEO = "unsupported_video"
+    DAMAGED_VIDEO = "damaged_video"
+    VIDEO_TOO_LONG = "video_too_long"
+    INVALID_EXAMPLES = "invalid_examples"
+    INVALID_RECOGNIZER = "invalid_recognizer"
+    UNKNOWN_RECOGNIZER = "unknown_recognizer"
+    INVALID_EDIT = "invalid_edit"
+    NO_RESULT = "no_result"
+    CANCELLED = "cancelled"
+    CANNOT_RESUME = "cannot_resume"
+    TOO_SLOW = "too_slow"
+    STORAGE_FAILED = "storage_failed"
+    OVERLOADED = "overloaded"
+    SHUTTING_DOWN = "shutting_down"
     NO_WORKER = "no_worker"
 
 
@@ -49,7 +63,23 @@ STATUS = {
     Code.METHOD_NOT_ALLOWED: 405,
     Code.ANALYSIS_FAILED: 500,
     Code.NO_WORKER: 503,
+    Code.UNSUPPORTED_VIDEO: 415,
+    Code.DAMAGED_VIDEO: 422,
+    Code.VIDEO_TOO_LONG: 413,
+    Code.INVALID_EXAMPLES: 422,
+    Code.INVALID_RECOGNIZER: 422,
+    Code.UNKNOWN_RECOGNIZER: 422,
+    Code.INVALID_EDIT: 422,
+    Code.NO_RESULT: 409,
+    Code.CANCELLED: 409,
+    Code.CANNOT_RESUME: 404,
+    Code.TOO_SLOW: 408,
+    Code.STORAGE_FAILED: 507,
+    Code.OVERLOADED: 429,
+    Code.SHUTTING_DOWN: 503,
 }
+PASSING = (Code.NO_WORKER, Code.OVERLOADED, Code.SHUTTING_DOWN)
+"""The same request may succeed a moment later."""
 
 
 class Problem(BaseModel):

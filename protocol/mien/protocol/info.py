@@ -16,7 +16,7 @@ class Health(_Documented):
     status: Literal["ok"] = "ok"
 
 
-class Limits(_Documented):
+class Limits(limits.Capacity):
     max_image_bytes: int = limits.MAX_IMAGE_BYTES
     max_image_pixels: int = limits.MAX_IMAGE_PIXELS
     max_image_side: int = limits.MAX_IMAGE_SIDE_PX
@@ -27,6 +27,22 @@ class Limits(_Documented):
     max_message_bytes: int = limits.MAX_MESSAGE_BYTES
     """A larger WebSocket message ends its stream."""
     window: int = limits.WINDOW
+    max_video_frame_pixels: int = limits.MAX_VIDEO_FRAME_PIXELS
+    max_video_seconds: int = limits.MAX_VIDEO_SECONDS
+    max_video_frames: int = limits.MAX_VIDEO_FRAMES
+    max_recognizers: int = limits.MAX_RECOGNIZERS
+    """Applied at once."""
+    max_recognizer_bytes: int = limits.MAX_RECOGNIZER_BYTES
+    max_examples: int = limits.MAX_EXAMPLES
+    max_classes: int = limits.MAX_CLASSES
+    max_archive_bytes: int = limits.MAX_ARCHIVE_BYTES
+
+
+class Token(_Documented):
+    token: str
+    """Send it as `key` in a stream's start message. It opens nothing else."""
+    expires_in: int
+    """Seconds. A stream that has started outlives its token."""
 
 
 class Accuracy(_Documented):
@@ -59,3 +75,4 @@ class Info(_Documented):
     limits: Limits
     action_units: list[ActionUnitInfo]
     emotions: list[Emotion]
+    """Empty if the operator has turned emotion off."""

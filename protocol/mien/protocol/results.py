@@ -3,21 +3,18 @@
 Pixels refer to the upright picture, angles are degrees; `left` and `right` are the person's own.
 """
 
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from mien.protocol.events import Event
 from mien.protocol.facs import ACTION_UNITS, MAX_INTENSITY, Emotion
 from mien.protocol.features import Features, documented
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Intensity = Annotated[float, Field(ge=0, le=MAX_INTENSITY)]
 Offset = Annotated[float, Field(ge=-1, le=1)]
-
-NoEvents = Annotated[
-    list[dict[str, object]], Field(max_length=0, description="Empty: Mien detects no timed events.")
-]
 
 Level = Literal["action_units", "emotion", "pose", "detection"]
 View = Literal["frontal", "profile", "other"]
@@ -33,6 +30,7 @@ Issue = Literal[
     "lower_face_hidden",
     "out_of_frame",
     "eyes_closed",
+    "emotion_disabled",
 ]
 
 
@@ -138,6 +136,15 @@ class Eyes(TypedDict):
 
 
 @documented
+class Recognized(TypedDict):
+    label: str
+    """A class, or action units such as `1+2+25`."""
+    scores: dict[str, Share]
+    position: NotRequired[tuple[float, float]]
+    """On a map, each from 0 to 1."""
+
+
+@documented
 class Face(TypedDict):
     id: int
     """From 1. It stays with the face for as long as a stream follows it, and is never reused."""
@@ -156,10 +163,25 @@ class Face(TypedDict):
     eyes: Eyes
     baseline: NotRequired[bool]
     """With the option `baseline`: whether it was taken off this face."""
+    recognized: NotRequired[dict[str, Recognized | None]]
+    """With the option `recognizers`. Null where the face cannot be measured and, for a method
+    that reads clips, until a stream has shown it enough frames."""
     features: NotRequired[Features | None]
     """With `include=features`."""
     landmarks: NotRequired[list[tuple[float, float, float]] | None]
     """With `include=landmarks`: 478 points in pixels. z grows away from the camera."""
+    outline: NotRequired[list[tuple[float, float]] | None]
+    """In a `jsonl` export with `outline=true`: 68 points in pixels."""
+
+
+@documented
+class Provenance(TypedDict):
+    """What made a result."""
+
+    version: str
+    models: dict[str, str]
+    """The SHA-256 of each model and recognizer."""
+    options: dict[str, Any]
 
 
 @documented
@@ -173,4 +195,7 @@ class FrameResult(TypedDict):
     height: int
     faces: list[Face]
     """Largest first."""
-    events: NoEvents
+    events: list[Event]
+    """Those that have ended within the last half second."""
+    provenance: NotRequired[Provenance]
+    """On the first line of a `jsonl` export."""

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from mien.protocol.errors import Code, MienError
+from mien.protocol.events import Event, TrackSummary
 from mien.protocol.options import Options
-from mien.protocol.results import FrameResult, NoEvents
+from mien.protocol.results import FrameResult
 
 MAX_TIME_S = 1e11
 
@@ -15,17 +16,28 @@ class _Message(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+class Resume(_Message):
+    session: str = Field(max_length=64)
+    secret: str = Field(max_length=64, repr=False)
+    index: int = Field(ge=0)
+    """That of the last `checkpoint` message."""
+
+
 class Start(_Message):
-    """The first message. After it, each binary message is one encoded image."""
+    """The first message. Each binary message after it is one image, or more bytes of a video."""
 
     type: Literal["start"]
-    input: Literal["frames"] = "frames"
+    input: Literal["frames", "video"] = "frames"
     mode: Literal["live", "lossless"] = "live"
     """`live` drops stale frames to stay current. `lossless` slows the sender instead."""
     fps: float | None = Field(default=None, ge=0.001, le=100_000)
     """Gives frames their times. Without it, they are timed by arrival."""
     options: Options = Options()
     key: str | None = Field(default=None, repr=False)
+    """An API key, or a stream token."""
+    resumable: bool = False
+    """Asks for a `secret`, and for `checkpoint` messages."""
+    resume: Resume | None = None
 
 
 class Time(_Message):
@@ -53,6 +65,8 @@ class Ready(_Message):
     session: str
     window: int
     """How many frames may await analysis."""
+    secret: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """For a resumable stream."""
 
 
 class Dropped(_Message):
@@ -72,12 +86,11 @@ class Error(_Message):
         return cls(index=index, code=error.code, detail=error.detail)
 
 
-class TrackSummary(_Message):
-    id: int
-    start: float
-    """The time of the first frame with this face, in seconds."""
-    end: float
-    frames: int
+class Saved(_Message):
+    """A resumable stream can be taken up again at this frame."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    index: int
 
 
 class Summary(_Message):
@@ -87,8 +100,9 @@ class Summary(_Message):
     dropped: int = 0
     failed: int = 0
     tracks: list[TrackSummary] = []
-    events: NoEvents = []
+    events: list[Event] = []
+    """Those that were still open."""
 
 
 ClientMessage = Annotated[Start | Time | ChangeOptions | End, Field(discriminator="type")]
-ServerMessage = Ready | FrameResult | Dropped | Error | Summary
+ServerMessage = Ready | FrameResult | Dropped | Error | Saved | Summary

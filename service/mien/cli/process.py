@@ -1,7 +1,9 @@
 """The wiring that the commands share."""
 
 import asyncio
+import errno
 import math
+import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import aclosing, asynccontextmanager
@@ -21,6 +23,20 @@ def run_event_loop(main: Coroutine[Any, Any, T]) -> T:
     import uvloop
 
     return uvloop.run(main)
+
+
+def listen(host: str, port: int, options: str) -> socket.socket:
+    """`options` are those that the user can change if it fails."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = (
+            "another program, perhaps Mien, has it"
+            if error.errno == errno.EADDRINUSE
+            else error.strerror
+        )
+        sys.exit(f"Cannot listen on {host}, port {port}: {cause}. Try another {options}.")
 
 
 def redis_broker(url: str) -> Broker:

@@ -12,10 +12,11 @@ from rich.progress import track
 
 from mien.cli.process import embedded, run_event_loop
 from mien.cli.settings import WorkerSettings
-from mien.gateway.session import ask
+from mien.gateway.session import Wishes, ask
 from mien.gateway.switchboard import Switchboard
 from mien.protocol.errors import MienError, check_image_bytes
 from mien.protocol.facs import ACTION_UNITS
+from mien.protocol.mail import Setup
 from mien.protocol.options import Options
 from mien.protocol.results import Face
 from mien.scoring.label_sheet import SheetError, read_sheet
@@ -61,6 +62,9 @@ async def _largest_faces(paths: list[Path], settings: WorkerSettings) -> dict[Pa
 async def _largest_face(board: Switchboard, path: Path) -> Face | None:
     check_image_bytes((await asyncio.to_thread(path.stat)).st_size)
     result = await ask(
-        board, "still", await asyncio.to_thread(path.read_bytes), Options(max_faces=1)
+        board,
+        Setup("still", "waiting"),
+        await asyncio.to_thread(path.read_bytes),
+        Wishes.plain(Options(max_faces=1)),
     )
     return next(iter(json.loads(result)["faces"]), None)

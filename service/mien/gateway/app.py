@@ -4,24 +4,29 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from mien.gateway import openapi, routes, stream
+from mien.gateway import openapi, page, routes
 from mien.gateway.context import Gateway
 from mien.gateway.info import VERSION
-from mien.protocol.errors import Code, MienError, describe_faults
+from mien.gateway.jobs import routes as jobs
+from mien.gateway.observe import Observed
+from mien.gateway.recognizers import routes as recognizers
+from mien.gateway.streams import route as stream
+from mien.protocol.errors import PASSING, Code, MienError, describe_faults
 
 NO_TELEMETRY = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
 EXTRA_HEADERS = {
     Code.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
-    Code.NO_WORKER: {"Retry-After": "1"},
+    Code.TOO_SLOW: {"Connection": "close"},
+    **{code: {"Retry-After": "1"} for code in PASSING},
 }
 
 
 def create_app(gateway: Gateway) -> FastAPI:
-    """The caller runs the gateway's switchboard beside the application."""
     app = FastAPIOffline(
         title="Mien",
         version=VERSION,
@@ -32,8 +37,13 @@ def create_app(gateway: Gateway) -> FastAPI:
         telemetry=NO_TELEMETRY,
     )
     app.state.gateway = gateway
-    for router in (routes.guarded, routes.public, stream.router):
+    for router in (routes.guarded, jobs.router, recognizers.router, routes.public, stream.router):
         app.include_router(router)
+    page.add_to(app)
+    if origins := gateway.access.origins:
+        shown = ["Content-Disposition", "Mien-Provenance", "Retry-After", "X-Request-ID"]
+        app.add_middleware(CORSMiddleware, origins, ["*"], ["*"], expose_headers=shown)
+    app.add_middleware(Observed)
     for kind in (MienError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _problem_response)
     generate = app.openapi
@@ -60,7 +70,7 @@ def _as_mien_error(request: Request, error: Exception) -> MienError:
         case RequestValidationError():
             faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
             return MienError(
-                Code.INVALID_OPTIONS, f"The query was not accepted: {describe_faults(faults)}."
+                Code.INVALID_OPTIONS, f"The request was not accepted: {describe_faults(faults)}."
             )
         case HTTPException(status_code=405):
             return MienError(

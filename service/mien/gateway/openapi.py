@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from mien.protocol.errors import STATUS, Problem
+from mien.protocol.options import MapOptions, TrainingOptions, VideoOptions
+from mien.protocol.recognizers import MapEdit
 from mien.protocol.stream import ClientMessage, ServerMessage
 
 PROBLEM_TYPE = "application/problem+json"
@@ -13,27 +15,29 @@ REFERENCE = "#/components/schemas/{model}"
 DESCRIPTION = """Measures what faces do: FACS action units, expression, head pose and eyes.
 
 To stream, open a WebSocket to `/v1/stream`. Its text messages follow the schemas
-`StreamClientMessage` and `StreamServerMessage`, and each binary message is one image."""
+`StreamClientMessage` and `StreamServerMessage`, and each binary message is one image, or more
+bytes of a video."""
 
-_FILE = {"type": "string", "format": "binary"}
-UPLOAD = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/octet-stream": {"schema": _FILE},
-            "multipart/form-data": {
-                "schema": {
-                    "type": "object",
-                    "required": ["file"],
-                    "properties": {
-                        "file": _FILE,
-                        "options": {"$ref": REFERENCE.format(model="Options")},
-                    },
-                }
-            },
-        },
+_BYTES = {"type": "string", "format": "binary"}
+FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {"schema": _BYTES}}}}
+
+
+def upload(options: str | None) -> dict[str, Any]:
+    """A request's body: a file, alone or in a form with the schema named by `options`."""
+    fields = {"file": _BYTES} | (
+        {"options": {"$ref": REFERENCE.format(model=options)}} if options else {}
+    )
+    form = {"type": "object", "required": ["file"], "properties": fields}
+    content = {
+        "application/octet-stream": {"schema": _BYTES},
+        "multipart/form-data": {"schema": form},
     }
-}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def json_body(name: str) -> dict[str, Any]:
+    schema = {"$ref": REFERENCE.format(model=name)}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -52,7 +56,10 @@ def complete(document: dict[str, Any]) -> None:
     """Add the problem document, the stream's messages and the API key."""
     schemas = document["components"]["schemas"]
     extras: dict[str, Any] = {
-        "Problem": Problem,
+        **{
+            kind.__name__: kind
+            for kind in (Problem, MapEdit, MapOptions, TrainingOptions, VideoOptions)
+        },
         "StreamClientMessage": ClientMessage,
         "StreamServerMessage": ServerMessage,
     }

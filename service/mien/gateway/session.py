@@ -1,136 +1,258 @@
-"""A run of frames pinned to one worker, and moved to another when that one falls silent.
+"""A run of inputs pinned to one worker, and moved to another when that one falls silent.
 
-The session keeps the worker's last snapshot and every frame not yet answered. To start over, it
-draws a new token and sends both again, so each frame gets one answer, with the same numbers.
+The session keeps the worker's last checkpoint and the inputs since. To start over, it draws a new
+token and sends both again. It passes on each frame's answer once, with the same numbers.
 """
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from mien.broker import metrics
+from mien.broker.tracing import request_id
 from mien.gateway.switchboard import Switchboard, no_worker
-from mien.protocol.errors import Code, MienError
-from mien.protocol.mail import Analysed, Close, Failed, Frame, Gap, Kind, Reply
+from mien.protocol import mail
+from mien.protocol.errors import MienError
+from mien.protocol.mail import Answer, Asked, Checkpoint, Done, Input, Picture, Reply, Setup
 from mien.protocol.options import Options
 
-MAX_CRASHES = 2
-"""A frame is given up once this many workers died on it, before it takes down all the others."""
+TRIAL_AFTER_CRASHES = 2
+"""An input that this many workers died on is tried in a spare process before it meets another."""
+MAX_CRASHES = 8
 WORKER_WAIT_S = 5
-LOST_AFTER_IDLE_WAITS = 4
-"""A worker that idles this often (two seconds) while it owes a reply never got the frame."""
-STALLED_AFTER_S = 45
-"""For a frame lost on its way to a worker that others keep busy."""
+PROBE_AFTER_S = 0.5
+MAX_REPLAY_BYTES = 256 * 2**20
+"""Past this without a keyframe, a failover costs a video the frames up to its next one."""
 
 log = logging.getLogger(__name__)
 
-Outcome = Analysed | MienError
+Outcome = Done | MienError
 
 
-@dataclass
-class Input:
-    index: int
-    time: float
-    options: str
-    image: bytes
-    outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
+class Wishes(NamedTuple):
+    """A caller's options, ready for a worker."""
+
+    asked: Asked = Asked()
+    models: Mapping[str, bytes] = {}
+    """The recognizers' files, by digest."""
+
+    @classmethod
+    def plain(cls, options: Options) -> "Wishes":
+        return cls(Asked(options.model_dump_json(exclude_defaults=True)))
+
+
+@dataclass(slots=True, eq=False)
+class _Pending:
+    number: int
+    item: Input
+    wishes: Wishes
+    settle: Callable[[Outcome], None] | None
+    """None once it has been called."""
     crashes: int = 0
-
-    def settle(self, outcome: Outcome) -> None:
-        self.image = b""
-        if not self.outcome.done():
-            self.outcome.set_result(outcome)
+    fatal: bool = False
 
 
 class Session:
-    def __init__(self, board: Switchboard, kind: Kind) -> None:
-        """Call `close` when done."""
-        if not board.workers:
+    def __init__(
+        self,
+        board: Switchboard,
+        setup: Setup,
+        checkpoint: Checkpoint | None = None,
+        patience_s: float = WORKER_WAIT_S,
+    ) -> None:
+        """Without a worker for `patience_s`, inputs fail. Call `close` when done."""
+        if not board.available and patience_s < math.inf:
             raise no_worker()
-        self._board, self._kind = board, kind
-        self._snapshot: bytes | None = None
-        self.unanswered: deque[Input] = deque()
+        self._board, self._setup, self._patience_s = (
+            board,
+            replace(setup, request=request_id.get()),
+            patience_s,
+        )
+        self._state = checkpoint.state if checkpoint else None
+        self.next_number = checkpoint.replay_from if checkpoint else 0
+        self._kept: deque[_Pending] = deque()
+        self._kept_bytes = 0
+        self._next_index = 0
+        self._early: list[Answer] = []
+        """New answers to inputs that were settled before: a fresh decoder may hold back less."""
+        self.unanswered = self.unanswered_bytes = 0
+        self.progress = 0.0
         self._pin()
 
-    def submit(self, item: Input) -> None:
-        if not self.unanswered:
-            self._note_progress()
-        self.unanswered.append(item)
-        self._post(item)
+    def submit(self, item: Input, wishes: Wishes, settle: Callable[[Outcome], None]) -> None:
+        if not self._in_flight:
+            self._heard_at = time.monotonic()
+        pending = _Pending(self.next_number, item, wishes, settle)
+        self.next_number, self.unanswered = self.next_number + 1, self.unanswered + 1
+        self._kept.append(pending)
+        self._kept_bytes += len(item.data)
+        self.unanswered_bytes += len(item.data)
+        self._post(pending)
 
     def close(self) -> None:
-        if self._worker and self._sent and (self.unanswered or self._kind == "stream"):
-            self._board.post(self._worker, Close(self._token))
+        if self._open and self._worker in self._board.workers:
+            self._board.outbox.post(self._worker or "", mail.Close(self._token))
         self._board.unsubscribe(self._token, self._worker)
 
     def receive(self, reply: Reply) -> None:
-        if isinstance(reply, Gap) or reply.sequence != self._sent - len(self.unanswered):
-            self._start_over()
-            return
-        self._note_progress()
-        if isinstance(reply, Failed):
-            self.unanswered.popleft().settle(MienError(reply.code, reply.detail))
-        else:
-            self._snapshot = reply.snapshot
-            self.unanswered.popleft().settle(reply)
+        self._heard_at, answered = time.monotonic(), self._sent - len(self._in_flight)
+        match reply:
+            case Done() | mail.Failed() if self._in_flight and reply.sequence == answered:
+                self._answered(self._in_flight.popleft(), reply)
+            case mail.Alive() if reply.answered == answered:
+                self.progress = reply.progress
+                if self._needed and self._needed[1] < self._probed_at - 4 * PROBE_AFTER_S:
+                    self._send_model(self._needed[0])
+            case mail.Need():
+                self._send_model(reply.digest)
+            case mail.Fatal():
+                self._give_up_on_first()
+                self._start_over("silence")
+            case _:
+                self._start_over("lost_mail")
 
     def check(self) -> None:
-        workers = self._board.workers
-        waited_s = time.monotonic() - self._progress_at
-        status = workers.get(self._worker or "")
-        if status is None and workers:
-            self._start_over(crashed=self._worker is not None)
-        elif not self.unanswered:
-            return
+        board, now = self._board, time.monotonic()
+        status = board.workers.get(self._worker or "")
+        self._drained |= bool(status and status.draining)
+        movable = self._setup.kind in ("stream", "examples", "training") or not self._open
+        if board.available and (status is None or (status.draining and movable)):
+            crashed = self._worker is not None and not self._drained
+            if crashed:
+                self._blame_first()
+            self._start_over("silence" if crashed else "drain")
         elif status is None:
-            if waited_s > WORKER_WAIT_S:
-                while self.unanswered:
-                    self.unanswered.popleft().settle(no_worker())
-                self._start_over()
-        elif waited_s > STALLED_AFTER_S:
-            self._start_over(crashed=True)
-        elif status.idle_waits - self._idle_waits >= LOST_AFTER_IDLE_WAITS:
-            self._start_over()
+            self._lost = True
+            if self.unanswered and now - self._heard_at > self._patience_s:
+                for pending in [each for each in self._kept if each.settle]:
+                    self._fail(pending, no_worker())
+                self._start_over("silence")
+        elif self._lost:
+            self._start_over("lost_mail")
+        elif self._in_flight and now - max(self._heard_at, self._probed_at) > PROBE_AFTER_S:
+            self._probed_at = now
+            board.outbox.post(status.id, mail.Probe(self._token, board.mailbox, self._sent))
 
     def _pin(self) -> None:
         self._token, self._worker = self._board.subscribe(self)
+        self._in_flight: deque[_Pending] = deque()
         self._sent = 0
-        self._note_progress()
+        self._open = self._drained = self._lost = False
+        self._needed: tuple[str, float] | None = None
+        self._heard_at = self._probed_at = time.monotonic()
 
-    def _start_over(self, *, crashed: bool = False) -> None:
-        if crashed and self.unanswered:
-            log.warning("%s fell silent; replaying %d frame(s)", self._worker, len(self.unanswered))
-            self.unanswered[0].crashes += 1
-            if self.unanswered[0].crashes >= MAX_CRASHES:
-                detail = f"{MAX_CRASHES} workers stopped while they held this picture."
-                self.unanswered.popleft().settle(MienError(Code.ANALYSIS_FAILED, detail))
+    def _start_over(self, cause: str) -> None:
+        if self._open:
+            metrics.FAILOVERS.labels(cause).inc()
+            log.info("Session %s leaves %s (%s)", self._setup.request, self._worker, cause)
         self.close()
         self._pin()
-        for item in self.unanswered:
-            self._post(item)
+        for pending in self._kept:
+            self._post(pending)
 
-    def _post(self, item: Input) -> None:
-        if self._worker:
-            snapshot = None if self._sent else self._snapshot
-            address = (self._token, self._board.mailbox, self._sent, snapshot)
-            frame = Frame(*address, item.index, item.time, item.options, item.image, self._kind)
-            self._board.post(self._worker, frame)
+    def _post(self, pending: _Pending) -> None:
+        board, token = self._board, self._token
+        if self._worker and not self._lost:
+            if not self._open:
+                suspect = (
+                    n for n, p in enumerate(self._kept, 1) if p.crashes >= TRIAL_AFTER_CRASHES
+                )
+                opening = mail.Open(
+                    token, board.mailbox, self._setup, self._state, next(suspect, 0)
+                )
+                board.outbox.post(self._worker, opening)
+                self._open = True
+            place = token, board.mailbox, self._sent, pending.number
+            feed = mail.Feed(*place, pending.wishes.asked, pending.item, pending.fatal)
+            board.outbox.post(self._worker, feed)
+        self._in_flight.append(pending)
         self._sent += 1
 
-    def _note_progress(self) -> None:
-        self._progress_at = time.monotonic()
-        status = self._board.workers.get(self._worker or "")
-        self._idle_waits = status.idle_waits if status else 0
+    def _send_model(self, digest: str) -> None:
+        files = (each.wishes.models.get(digest) for each in self._in_flight)
+        if self._worker and (data := next(filter(None, files), None)):
+            self._needed = digest, time.monotonic()
+            self._board.outbox.post(self._worker, mail.Model(self._token, digest, data))
+
+    def _answered(self, pending: _Pending, reply: Done | mail.Failed) -> None:
+        pending.crashes, self._needed = 0, None
+        self._open = not mail.is_last(self._setup, pending.item)
+        if isinstance(reply, mail.Failed):
+            self._fail(pending, MienError(reply.code, reply.detail))
+            return
+        if reply.checkpoint:
+            self._state = reply.checkpoint.state
+        self._trim(reply.checkpoint.replay_from if reply.checkpoint else 0)
+        new = [answer for answer in reply.answers if answer.index >= self._next_index]
+        self._next_index = new[-1].index + 1 if new else self._next_index
+        if pending.settle is None:
+            self._early += new
+            return
+        if self._early or len(new) < len(reply.answers):
+            reply, self._early = replace(reply, answers=(*self._early, *new)), []
+        self._settle(pending, reply)
+
+    def _trim(self, replay_from: int) -> None:
+        kept, most = self._kept, math.inf if self._setup.kind == "training" else MAX_REPLAY_BYTES
+        while kept and (
+            kept[0].number < replay_from or (self._kept_bytes > most and not kept[0].settle)
+        ):
+            self._kept_bytes -= len(kept.popleft().item.data)
+
+    def _fail(self, pending: _Pending, error: MienError) -> None:
+        if pending in self._kept:
+            self._kept.remove(pending)
+            self._kept_bytes -= len(pending.item.data)
+        self._settle(pending, error)
+
+    def _settle(self, pending: _Pending, outcome: Outcome) -> None:
+        settle, pending.settle = pending.settle, None
+        if settle:
+            self.unanswered -= 1
+            self.unanswered_bytes -= len(pending.item.data)
+            settle(outcome)
+
+    def _blame_first(self) -> None:
+        if first := next((each for each in self._kept if each.settle), None):
+            first.crashes += 1
+            if first.crashes >= MAX_CRASHES:
+                self._give_up_on_first()
+
+    def _give_up_on_first(self) -> None:
+        if first := next((each for each in self._kept if each.settle), None):
+            log.warning("Gave up on input %d, which stops every worker", first.number)
+            self._kept_bytes -= len(first.item.data)
+            self.unanswered_bytes -= len(first.item.data)
+            first.item, first.fatal, first.crashes = replace(first.item, data=b""), True, 0
 
 
-async def ask(board: Switchboard, kind: Kind, file: bytes, options: Options) -> str:
-    """A worker's answer to one file, as JSON."""
-    item = Input(0, 0.0, options.model_dump_json(), file)
-    with closing(Session(board, kind)) as session:
-        session.submit(item)
-        outcome = await item.outcome
-    if isinstance(outcome, MienError):
+async def exchange(session: Session, item: Input, wishes: Wishes) -> Done:
+    future = asyncio.Future[Outcome]()
+    session.submit(
+        item, wishes, lambda outcome: None if future.done() else future.set_result(outcome)
+    )
+    if isinstance(outcome := await future, MienError):
         raise outcome
-    return outcome.result
+    return outcome
+
+
+async def ask(board: Switchboard, setup: Setup, file: bytes, wishes: Wishes) -> str:
+    """A worker's answer to one file, as JSON."""
+    started = time.monotonic()
+    with closing(Session(board, setup)) as session:
+        try:
+            done = await exchange(session, Picture(0, 0.0, file), wishes)
+        except MienError:
+            metrics.frames("failed").inc()
+            raise
+    metrics.frames("analysed").inc()
+    metrics.stage("total").observe(time.monotonic() - started)
+    return done.answers[0].text

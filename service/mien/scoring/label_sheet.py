@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,12 +37,13 @@ class LabelSheet(NamedTuple):
 def read_sheet(path: Path, folder: Path) -> LabelSheet:
     if path.stat().st_size > MAX_BYTES:
         raise SheetError(f"{path} is over {MAX_BYTES // 2**20} MB. Score it in parts.")
-    text = str(charset_normalizer.from_path(path, threshold=1, cp_isolation=ENCODINGS).best() or "")
-    lines = _from_heading(text)
+    lines = rows_from_heading(
+        path.read_bytes(), lambda names: any(map(UNIT_HEADING.fullmatch, names))
+    )
     if not lines:
         raise SheetError(f"{path} has no heading line. It needs one like: file,AU01,AU02,AU12")
     (_, heading), *body = lines
-    names = [_plain(cell) for cell in heading]
+    names = [plain_heading(cell) for cell in heading]
     file_column = next(names.index(name) for name in FILE_HEADINGS if name in names)
     units = {
         at: f"AU{int(m[1]):02}"
@@ -64,12 +66,21 @@ def read_sheet(path: Path, folder: Path) -> LabelSheet:
     return LabelSheet(list(units.values()), rows)
 
 
-def _plain(heading: str) -> str:
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def plain_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).lower()
 
 
-def _from_heading(text: str) -> list[tuple[int, list[str]]]:
+def rows_from_heading(
+    data: bytes, has_labels: Callable[[list[str]], bool]
+) -> list[tuple[int, list[str]]]:
     """The numbered rows from the heading on, without blank ones, by the delimiter that fits."""
+    text = str(
+        charset_normalizer.from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best() or ""
+    )
     for delimiter in DELIMITERS:
         reader = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
@@ -77,8 +88,8 @@ def _from_heading(text: str) -> list[tuple[int, list[str]]]:
         rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
         try:
             for number, cells in rows:
-                names = [_plain(cell) for cell in cells]
-                if set(names) & set(FILE_HEADINGS) and any(map(UNIT_HEADING.fullmatch, names)):
+                names = [plain_heading(cell) for cell in cells]
+                if set(names) & set(FILE_HEADINGS) and has_labels(names):
                     return [
                         (number, cells),
                         *(row for row in rows if any(row[1]) and row[1] != cells),
@@ -110,16 +121,12 @@ class _Files:
         self._folder = folder
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in folder.rglob("*"):
-            self._by_name[self._fold(path.relative_to(folder).as_posix())].append(path)
-
-    @staticmethod
-    def _fold(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
+            self._by_name[fold(path.relative_to(folder).as_posix())].append(path)
 
     def find(self, name: str, where: str) -> Path:
         relative = name.replace("\\", "/").removeprefix("./")
         exact = self._folder / relative
-        matches = [exact] if exact.is_file() else self._by_name.get(self._fold(relative), [])
+        matches = [exact] if exact.is_file() else self._by_name.get(fold(relative), [])
         if len(matches) != 1 or not matches[0].is_file():
             raise SheetError(f"{where}: no single file in {self._folder} is named {name!r}.")
         return matches[0]

@@ -9,9 +9,11 @@ import numpy as np
 from mien.analysis.acquire.track import Tracker
 from mien.analysis.arrays import Pixels
 from mien.analysis.features import Surface, surface
+from mien.analysis.measure.texture import Singles, region_texture
 from mien.analysis.pipeline import observe
 from mien.analysis.recognize.action_units import KEYS
 from mien.analysis.recognize.expression import Expression
+from mien.analysis.recognize.trained.examples import example_of
 from mien.analysis.steps import Steps
 from mien.protocol.baseline import MAX_LOG_ODDS, Baseline, Resting
 from mien.protocol.errors import Code, MienError
@@ -20,20 +22,23 @@ from mien.protocol.options import Options
 
 RIVAL_AREA = 0.5
 """A second face this large, beside the largest, leaves in doubt whose baseline is meant."""
-ENOUGH_PICTURES = 50
 SEVERAL = "several faces of similar size"
 
 
 class BaselineMaker:
+    ENOUGH = 50
+    """Pictures."""
+
     def __init__(self, *, mirrored: bool) -> None:
         self._options, self._tracker = Options(max_faces=2, mirrored=mirrored), Tracker()
         self._expressions: list[Expression] = []
         self._surfaces: list[Surface] = []
+        self._textures: list[Singles] = []
         self._faults = Counter[str]()
 
     @property
     def full(self) -> bool:
-        return len(self._expressions) >= ENOUGH_PICTURES
+        return len(self._expressions) >= self.ENOUGH
 
     def add(self, image: Pixels, time: float) -> Steps[None]:
         observed, self._tracker = yield from observe(image, time, self._options, self._tracker)
@@ -47,8 +52,10 @@ class BaselineMaker:
         else:
             self._expressions.append(face.expression)
             self._surfaces.append(surface(image, face, mirrored=self._options.mirrored))
+            example = example_of(face, None, mirrored=self._options.mirrored)
+            self._textures.append(region_texture(example["crop"], example["points"]))
 
-    def finish(self) -> Baseline:
+    def finish(self, *, emotion: bool) -> Baseline:
         if not self._expressions or self._faults[SEVERAL] > len(self._expressions):
             causes = ", ".join(cause for cause, _ in self._faults.most_common()) or "no picture"
             raise MienError(
@@ -59,15 +66,15 @@ class BaselineMaker:
         units = _median(
             each.log_odds.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS) for each in self._expressions
         )
-        emotion = _median(
+        emotions = _median(
             each.emotion.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS) for each in self._expressions
         )
         return Baseline(
             version=1,
             frames=len(self._expressions),
             action_units=dict(zip(KEYS, units, strict=True)),
-            emotion=dict(zip(EMOTIONS, emotion, strict=True)),
-            resting=resting(self._surfaces),
+            emotion=dict(zip(EMOTIONS, emotions, strict=True)) if emotion else {},
+            resting=resting(self._surfaces).model_copy(update={"texture": _median(self._textures)}),
         )
 
 
@@ -88,4 +95,4 @@ def resting(surfaces: Sequence[Surface], furrow_percentile: float = 50) -> Resti
 
 
 def _median(values: Iterable[Any], percentile: float = 50) -> Any:
-    return np.percentile(np.array(list(values)), percentile, axis=0).round(3).tolist()
+    return np.percentile(np.array(list(values), float), percentile, axis=0).round(3).tolist()

@@ -29,6 +29,8 @@ class Measured(NamedTuple):
     eyes: list[EyeMeasures]
     expression: Expression
     seen: Visibility
+    crop: Pixels
+    """(96, 96) grey, aligned. Like `shape`, it is as the picture shows it."""
 
 
 def measure(
@@ -58,6 +60,6 @@ def measure(
             eyes, expression = eyes[::-1], expression.mirrored()
             seen = seen._replace(sides=seen.sides[::-1])
         measured[at] = Measured(
-            points[row], shape, side_px, angles + position, eyes, expression, seen
+            points[row], shape, side_px, angles + position, eyes, expression, seen, inputs[0][row]
         )
     return measured

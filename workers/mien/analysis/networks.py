@@ -37,7 +37,8 @@ class Networks:
         names: Iterable[str] = NAMES,
     ) -> None:
         onnxruntime.disable_telemetry_events()
-        files = {name: _read(folder or PACKAGED, name) for name in names}
+        self.folder = folder or PACKAGED
+        files = {name: _read(self.folder, name) for name in names}
         self.digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         self.device: Literal["cpu", "cuda"] = "cpu" if device == "cpu" else "cuda"
         try:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from mien.analysis.acquire.find import Sighting
-from mien.analysis.arrays import Pixels, clamp
+from mien.analysis.acquire.regions import Region
+from mien.analysis.arrays import Floats, Pixels, clamp
 from mien.analysis.features import describe_features, surface
+from mien.analysis.measure.steady import Steady
 from mien.analysis.measurements import Measured
 from mien.analysis.recognize.action_units import (
     KEYS,
@@ -22,12 +23,12 @@ SHUT_OPENNESS = 0.15
 """Below this the lids cover the iris."""
 
 
-def box_around(sighting: Sighting, image: Pixels) -> Box:
-    if sighting.points is None:
-        x, y, side, _ = sighting.region
+def box_around(points: Floats | None, region: Region, image: Pixels) -> Box:
+    if points is None:
+        x, y, side, _ = region
         low, high = [x - side / 2, y - side / 2], [x + side / 2, y + side / 2]
     else:
-        columns = sighting.points.T[:2].copy()
+        columns = points.T[:2].copy()
         low, high = columns.min(axis=1).tolist(), columns.max(axis=1).tolist()
     height, width = image.shape[:2]
     left, right = _rounded((clamp(low[0], 0, width), clamp(high[0], 0, width)), 1)
@@ -50,6 +51,8 @@ def bare_face(face_id: int, confidence: float, box: Box, options: Options) -> Fa
     }
     if options.baseline:
         face["baseline"] = False
+    if options.recognizers:
+        face["recognized"] = dict.fromkeys(options.recognizers)
     if "landmarks" in options.include:
         face["landmarks"] = None
     if "features" in options.include:
@@ -58,12 +61,17 @@ def bare_face(face_id: int, confidence: float, box: Box, options: Options) -> Fa
 
 
 def fill_in(
-    face: Face, image: Pixels, measured: Measured, options: Options, baseline: Baseline | None
+    face: Face,
+    image: Pixels,
+    measured: Measured,
+    shown: Steady,
+    options: Options,
+    baseline: Baseline | None,
 ) -> None:
     seen, expression = measured.seen, measured.expression
     if baseline:
         expression, face["baseline"] = expression.without(baseline), True
-    yaw, pitch, roll, x, y, z = _rounded(measured.pose, 1)
+    yaw, pitch, roll, x, y, z = _rounded(shown.pose, 1)
     pose: Pose = {"yaw": yaw, "pitch": pitch, "roll": roll, "x": x, "y": y, "z": z}
     face["pose"] = pose
     face["action_units"] = units = read_units(expression, seen)
@@ -81,7 +89,7 @@ def fill_in(
             codes += position_codes(pose, face["eyes"], mirrored=options.mirrored)
         face["facs"] = "+".join(codes)
     if "landmarks" in options.include:
-        face["landmarks"] = measured.points.round(2).tolist()
+        face["landmarks"] = shown.points.round(2).tolist()
     if "features" in options.include and seen.regions:
         now, own = (
             surface(image, measured, mirrored=options.mirrored),

@@ -1,11 +1,13 @@
 """Batching without tangling the analysis.
 
 The analysis of one frame is a generator that yields a `Call` whenever it needs a network.
-`run_together` advances many of them side by side and joins their calls into batches.
+`run_together` advances many of them side by side and joins their calls into batches. One that yields
+a `Pause` sits out the rest of the round.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,23 +26,29 @@ class Call(NamedTuple):
     """Each with a leading batch axis, which is never empty."""
 
 
-Steps = Generator[Call, list[Floats], T]
+class Pause(NamedTuple):
+    until: Future[Any] | None = None
+    """Without it, only until the next round."""
+
+
+Steps = Generator[Call | Pause, list[Floats], T]
 Runner = Callable[[Call], list[Floats]]
 
 
-def run_together(run: Runner, work: Iterable[Steps[T]]) -> list[T | Exception]:
-    """Each piece of work's result, or the exception that ended it.
-
-    A piece is started, and runs up to its first call, before the next one is taken from `work`.
-    """
+def run_together(run: Runner, work: Iterable[Steps[T]]) -> list[T | Pause | Exception]:
+    """Each piece of work's result, its pause, or the exception that ended it."""
     started: list[Steps[T]] = []
-    results: dict[int, T | Exception] = {}
+    results: dict[int, T | Pause | Exception] = {}
     batches: dict[tuple[str, object], dict[int, Call]] = defaultdict(dict)
 
     def resume(position: int, answer: Any) -> None:
         try:
-            call = started[position].send(answer)
-            batches[call.network, call.inputs[0].shape[1:]][position] = call
+            steps = started[position]
+            call = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
+            if isinstance(call, Pause):
+                results[position] = call
+            else:
+                batches[call.network, call.inputs[0].shape[1:]][position] = call
         except StopIteration as done:
             results[position] = done.value
         except Exception as error:
@@ -53,17 +61,18 @@ def run_together(run: Runner, work: Iterable[Steps[T]]) -> list[T | Exception]:
         # Every analysis ends with the same network, so putting it off fills its batch.
         calls = batches.pop(min(batches, key=lambda key: key[0] == LAST_NETWORK))
         try:
-            answers = _run_joined(run, list(calls.values()))
+            answers: list[Any] = _run_joined(run, list(calls.values()))
         except Exception as error:
-            results.update(dict.fromkeys(calls, error))
-            continue
+            answers = [error] * len(calls)
         for position, answer in zip(calls, answers, strict=True):
             resume(position, answer)
     return [results[position] for position in range(len(started))]
 
 
 def run_alone(run: Runner, steps: Steps[T]) -> T:
-    (result,) = run_together(run, [steps])
+    while isinstance(result := run_together(run, [steps])[0], Pause):
+        if result.until:
+            result.until.exception()
     if isinstance(result, Exception):
         raise result
     return result

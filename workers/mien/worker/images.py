@@ -30,6 +30,7 @@ UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 """What each EXIF orientation needs."""
+SHORT_JPEG_BYTES = 500_000
 SENSOR_BITS = 12
 """Scientific cameras store up to this many bits, unscaled, in 16-bit files."""
 
@@ -55,18 +56,24 @@ def decode(data: bytes) -> Pixels:
         raise _damaged(str(error)) from None
 
 
+def pixel_count(data: bytes) -> int:
+    """As the header says. 0 if it cannot be read, or for a JPEG too short to take long."""
+    if len(data) > SHORT_JPEG_BYTES or not data.startswith(b"\xff\xd8"):
+        with suppress(Exception), Image.open(io.BytesIO(data), formats=FORMATS) as picture:
+            return picture.width * picture.height
+    return 0
+
+
 def _pixels(picture: Image.Image, data: bytes) -> Pixels:
     if picture.format == "JPEG" and picture.mode == "RGB" and _turn(picture) is None:
         # The same pixels sooner. It refuses even harmless flaws, which Pillow then judges.
         with suppress(ValueError):
             return np.asarray(simplejpeg.decode_jpeg(data))
-    if picture.format == "WEBP" and picture.mode == "RGB" and _turn(picture) is None:
-        # Pillow's WebP decoder holds the GIL, so a huge picture would stop the heartbeat.
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
-        if pixels is not None:
-            return np.asarray(pixels, np.uint8)
-    picture.load()
-    turn = _turn(picture)  # After loading, which is when Pillow itself turns a TIFF.
+    if picture.format == "WEBP":
+        turn, picture = _turn(picture), _webp(data) or picture
+    else:
+        picture.load()
+        turn = _turn(picture)  # After loading, which is when Pillow itself turns a TIFF.
     if picture.mode[0] in "IF":
         picture = Image.fromarray(_eight_bit(np.asarray(picture)))
     elif picture.has_transparency_data:
@@ -76,6 +83,15 @@ def _pixels(picture: Image.Image, data: bytes) -> Pixels:
     if turn is not None:
         picture = picture.transpose(turn)
     return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def _webp(data: bytes) -> Image.Image | None:
+    """Pillow's own decoder holds the GIL, so a huge picture would stop the heartbeat."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        return None
+    order = cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB
+    return Image.fromarray(cv2.cvtColor(pixels, order, pixels))
 
 
 def _turn(picture: Image.Image) -> Image.Transpose | None:

@@ -1,69 +1,201 @@
-"""A worker's sessions: each one's tracker, and its frames that await their turn."""
+"""A worker's sessions: their mail, their turns, and their replies. One thread uses all of this."""
 
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import get_args
 
-from mien.analysis.acquire.track import Tracker
-from mien.protocol.mail import Frame
-from mien.worker.baselines import BaselineTask
+from msgspec import msgpack
 
+from mien.analysis.networks import Networks
+from mien.analysis.steps import Pause, Steps, run_together
+from mien.broker import metrics
+from mien.broker.tracing import request_id
+from mien.protocol import mail
+from mien.protocol.mail import Feed, Kind, Lane, Open, Order, Reply
+from mien.worker import trial
+from mien.worker.apart import run_apart
+from mien.worker.kit import Kit
+from mien.worker.sampling import BaselineTask, ExamplesTask
+from mien.worker.tasks import Outcome, StreamTask, Task, as_failure
+from mien.worker.training import TrainingTask
+
+TASKS: dict[Kind, type[Task]] = {
+    "stream": StreamTask,
+    "still": StreamTask,
+    "baseline": BaselineTask,
+    "examples": ExamplesTask,
+    "training": TrainingTask,
+}
+SHARES: dict[Lane, float] = {"live": 24, "waiting": 6, "background": 1}
+"""Of a worker's time, among the lanes that have work."""
+ROUND_SESSIONS = {"cpu": 1, "cuda": 128}
+"""On a CPU a batch is no faster, and would only make its first frame wait for its last."""
 FORGET_AFTER_S = 60
-"""A gateway that comes back later sends its snapshot again."""
+"""A gateway that comes back later sends its checkpoint again."""
+WAIT_MEMORY = 20
+"""In live frames."""
 
 
 @dataclass
 class Session:
-    tracker: Tracker = field(default_factory=Tracker)
-    baseline: BaselineTask | None = None
-    waiting: deque[Frame] = field(default_factory=deque)
-    expected: int = 0
+    opening: Open
+    task: Task
+    waiting: deque[tuple[Feed, float]] = field(default_factory=deque)
+    """Each with the time when it came."""
+    received: int = 0
     heard_at: float = 0
+    untried: int = 0
+    steps: Steps[Outcome | None] | None = None
+    """The work on the first of `waiting`, once begun."""
+    paused: bool = False
 
 
 class Sessions:
-    def __init__(self) -> None:
+    def __init__(
+        self, networks: Networks, kit: Kit, wake: Callable[[str], None], round_size: int = 0
+    ) -> None:
+        """Any thread may call `wake` with a token, which must then be handed to `resume`."""
+        self._networks, self._kit, self._wake = networks, kit, wake
+        self._round_size = round_size or ROUND_SESSIONS[networks.device]
         self._by_token: dict[str, Session] = {}
-        self._turns: dict[str, Session] = {}
-        """The sessions with waiting frames, next first."""
+        self._turns: dict[Lane, dict[str, Session]] = {lane: {} for lane in get_args(Lane)}
+        """The sessions that can go on, next first."""
+        self._spent = dict.fromkeys(self._turns, 0.0)
+        self._usual_s = 0.001
+        self.replies: list[tuple[str, Reply]] = []
+        """With their mailboxes, for the caller to take."""
+        self.backlog = 0
+        self.live_wait_s = 0.0
 
-    def accept(self, frame: Frame) -> bool:
-        """Queue a frame. False if one before it went missing, which ends the session here."""
-        session = self._by_token.setdefault(frame.token, Session())
-        if frame.sequence != session.expected:
-            self.close(frame.token)
-            return False
-        session.expected += 1
-        session.heard_at = time.monotonic()
-        session.waiting.append(frame)
-        self._turns[frame.token] = session
-        return True
+    def __len__(self) -> int:
+        return len(self._by_token)
 
-    def next_up(self) -> tuple[Session, Frame]:
-        """The oldest frame of the session whose turn it is, which then goes to the back."""
-        token = next(iter(self._turns))
-        session = self._turns[token] = self._turns.pop(token)
-        return session, session.waiting[0]
+    @property
+    def ready(self) -> bool:
+        return any(self._turns.values())
 
-    def finish(self, frame: Frame) -> None:
-        """Remove a frame that `next_up` gave, now that it has its answer."""
-        session = self._by_token[frame.token]
-        session.waiting.popleft()
-        if frame.kind != "stream":
-            self.close(frame.token)
-        elif not session.waiting:
-            del self._turns[frame.token]
+    def read(self, letter: Order) -> None:
+        session = self._by_token.get(letter.token)
+        if isinstance(letter, Open):
+            self._open(letter)
+        elif isinstance(letter, mail.Model):
+            self._kit.receive(letter.digest, letter.data)
+        elif isinstance(letter, mail.Close):
+            self.close(letter.token)
+        elif not session or session.received != (
+            letter.sequence if isinstance(letter, Feed) else letter.sent
+        ):
+            self.close(letter.token)
+            self.replies.append((letter.reply_to, mail.Gap(letter.token)))
+        elif isinstance(letter, Feed):
+            session.heard_at = time.monotonic()
+            session.waiting.append((letter, session.heard_at))
+            session.received, self.backlog = session.received + 1, self.backlog + 1
+            self._queue(session)
+        else:
+            session.heard_at, answered = time.monotonic(), session.received - len(session.waiting)
+            self._reply(session, mail.Alive(letter.token, answered, session.task.progress))
 
-    def round_size(self) -> int:
-        """How many frames can be taken before a session comes up twice."""
-        return len(self._turns)
+    def resume(self, token: str) -> None:
+        if session := self._by_token.get(token):
+            session.paused = False
+            self._queue(session)
+
+    def run_round(self) -> bool:
+        """Advance the sessions whose turn it is, together. Whether a live one was among them."""
+        started, chosen = time.monotonic(), list[Session]()
+        while self.ready and len(chosen) < self._round_size:
+            lane = min((lane for lane in SHARES if self._turns[lane]), key=self._spent.__getitem__)
+            chosen.append(self._turns[lane].pop(next(iter(self._turns[lane]))))
+            self._spent[lane] += self._usual_s / SHARES[lane]
+        work = [self._begun(session, started) for session in chosen]
+        outcomes = run_together(self._networks.run, work)
+        each_s = (time.monotonic() - started) / len(chosen)
+        metrics.stage("round").observe(each_s * len(chosen))
+        for session, outcome in zip(chosen, outcomes, strict=True):
+            lane = session.opening.setup.lane
+            self._spent[lane] += (each_s - self._usual_s) / SHARES[lane]
+            self._settle(session, outcome)
+        self._usual_s = each_s
+        return any(session.opening.setup.lane == "live" for session in chosen)
 
     def close(self, token: str) -> None:
-        self._by_token.pop(token, None)
-        self._turns.pop(token, None)
+        if session := self._by_token.pop(token, None):
+            self._turns[session.opening.setup.lane].pop(token, None)
+            self.backlog -= len(session.waiting)
+            if session.steps:
+                session.steps.close()
 
-    def forget_idle(self) -> None:
-        cutoff = time.monotonic() - FORGET_AFTER_S
-        for token, session in list(self._by_token.items()):
-            if session.heard_at < cutoff and not session.waiting:
-                self.close(token)
+    def forget(self, silent_s: float = FORGET_AFTER_S) -> None:
+        cutoff = time.monotonic() - silent_s
+        for token in [t for t, session in self._by_token.items() if session.heard_at <= cutoff]:
+            self.close(token)
+
+    def _open(self, letter: Open) -> None:
+        def ask_for(digest: str) -> None:
+            self.replies.append((letter.reply_to, mail.Need(letter.token, digest)))
+
+        kind = TASKS[letter.setup.kind]
+        try:
+            task = kind(letter.setup, letter.state, self._kit, ask_for)
+        except Exception as error:  # A checkpoint from another version.
+            as_failure(error)
+            task = kind(letter.setup, None, self._kit, ask_for)
+        session = Session(letter, task, heard_at=time.monotonic(), untried=letter.trial)
+        self._by_token[letter.token] = session
+
+    def _queue(self, session: Session) -> None:
+        if len(session.waiting) >= max(session.untried, 1) and not session.paused:
+            lane = session.opening.setup.lane
+            if not self._turns[lane]:  # A lane saves up no time while it has no work.
+                busy = [self._spent[other] for other in SHARES if self._turns[other]]
+                self._spent[lane] = max(
+                    self._spent[lane], min(busy, default=max(self._spent.values()))
+                )
+            self._turns[lane].setdefault(session.opening.token, session)
+
+    def _begun(self, session: Session, now: float) -> Steps[Outcome | None]:
+        if session.steps is None:
+            feed, came_at = session.waiting[0]
+            session.steps = self._take(session, feed)
+            metrics.stage("queue").observe(now - came_at)
+            if session.opening.setup.lane == "live":
+                self.live_wait_s += (now - came_at - self.live_wait_s) / WAIT_MEMORY
+        return session.steps
+
+    def _take(self, session: Session, feed: Feed) -> Steps[Outcome | None]:
+        """None if the trial's process died."""
+        if untried := session.untried:
+            feeds, session.untried = [each for each, _ in session.waiting][:untried], 0
+            case = msgpack.encode(trial.Trial(str(self._networks.folder), session.opening, feeds))
+            if (yield from run_apart(trial.WORK, case, print, trial.LIMIT_S)) is None:
+                return None
+        return (yield from session.task.take(feed))
+
+    def _settle(self, session: Session, outcome: Outcome | Pause | Exception | None) -> None:
+        token = session.opening.token
+        if isinstance(outcome, Pause):
+            if outcome.until:
+                session.paused = True
+                outcome.until.add_done_callback(lambda _: self._wake(token))
+            self._queue(session)
+            return
+        (feed, _), session.steps = session.waiting.popleft(), None
+        self.backlog -= 1
+        if outcome is None:
+            self._reply(session, mail.Fatal(token))
+        elif isinstance(outcome, Exception):
+            request_id.set(session.opening.setup.request)
+            error = as_failure(outcome)
+            self._reply(session, mail.Failed(token, feed.sequence, error.code, error.detail))
+        else:
+            self._reply(session, mail.Done(token, feed.sequence, *outcome))
+        if outcome is None or mail.is_last(session.opening.setup, feed.item):
+            self.close(token)
+        else:
+            self._queue(session)
+
+    def _reply(self, session: Session, reply: Reply) -> None:
+        self.replies.append((session.opening.reply_to, reply))

@@ -4,10 +4,11 @@
 ids to those that the caller accepts, and the state for the next frame.
 """
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mien.analysis.acquire import detect, mesh
+from mien.analysis.acquire import cuts, detect, mesh
 from mien.analysis.acquire.detect import Detection
 from mien.analysis.acquire.find import Sighting, distinct, find, search
 from mien.analysis.acquire.regions import Region
@@ -42,6 +43,10 @@ class Track(Struct, frozen=True, array_like=True):
     visible: bool = True
     velocity: tuple[float, float] = (0, 0)
     """Pixels a second."""
+    thumbnail: np.ndarray | None = None
+    """Of the face when last seen, if all of it showed."""
+    change: float = 1
+    """Between the last two thumbnails."""
 
     def expected(self, time: float) -> Region:
         elapsed = min(max(time - self.seen_at, 0), COAST_S)
@@ -103,17 +108,25 @@ def look(
     return followed + (yield from find(image, hints, known, limit)), tracker
 
 
-def advance(tracker: Tracker, time: float, sightings: list[Sighting]) -> tuple[list[int], Tracker]:
+def advance(
+    tracker: Tracker, time: float, sightings: list[Sighting], thumbnails: list[np.ndarray | None]
+) -> tuple[list[int], Tracker]:
     """Each sighting's id, and the next state. In doubt a face gets a new id, never another's."""
     before = {track.id: track for track in tracker.tracks}
     lost = _unclaimed(list(tracker.tracks), sightings)
     strangers = [sighting.region for sighting in sightings if sighting.track is None]
     tracks, next_id = [], tracker.next_id
-    for sighting in sightings:
+    for sighting, thumbnail in zip(sightings, thumbnails, strict=True):
         known = before.get(sighting.track or 0) or _returning(
             sighting.region, strangers, lost, time
         )
-        track = Track(next_id, sighting.region, time, sighting.points is not None)
+        change = _change(known, thumbnail, time)
+        if known and change and change > max(cuts.FACE_CHANGE, cuts.SUDDEN * known.change):
+            lost, known = [track for track in lost if track is not known], None
+        fitted = sighting.points is not None
+        track = Track(next_id, sighting.region, time, fitted, thumbnail=thumbnail)
+        if known and change is not None:
+            track = replace(track, change=change)
         if known:
             track = replace(track, id=known.id, velocity=_velocity(known, sighting.region, time))
         else:
@@ -122,6 +135,13 @@ def advance(tracker: Tracker, time: float, sightings: list[Sighting]) -> tuple[l
     ids = [track.id for track in tracks]
     tracks += [replace(track, visible=False) for track in lost if track.id not in ids]
     return ids, replace(tracker, tracks=tuple(tracks), next_id=next_id)
+
+
+def _change(track: Track | None, thumbnail: np.ndarray | None, time: float) -> float | None:
+    if track is None or track.thumbnail is None or thumbnail is None or not track.visible:
+        return None
+    soon = abs(time - track.seen_at) <= cuts.FACE_STEP_S
+    return cuts.face_change(track.thumbnail, thumbnail) if soon else None
 
 
 def _unclaimed(tracks: list[Track], sightings: list[Sighting]) -> list[Track]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mien.analysis.acquire.regions import Region, crop
 from mien.analysis.arrays import Floats, Pixels
+from mien.analysis.measure.mean_face import MEAN_FACE
 from mien.analysis.measure.procrustes import Similarity
 
 CROP_PX = 96
@@ -18,15 +19,24 @@ CROP_CENTRE_MM = np.array([[0.0, 33.0, -12.0]])
 SAMPLES = 2
 
 
-def aligned_crops(image: Pixels, heads: Similarity) -> Pixels:
-    """(N, 96, 96) grey, from mid forehead to chin, with the face's midline down the middle."""
+def _regions(heads: Similarity) -> list[Region]:
     centres = heads.apply(CROP_CENTRE_MM)[:, 0, :2].tolist()
     downs = heads.rotation[:, :2, 1].tolist()
-    regions = [
+    return [
         Region(x, y, CROP_MM * scale, math.atan2(-across, down))
         for (x, y), (across, down), scale in zip(centres, downs, heads.scale.tolist(), strict=True)
     ]
-    crops = [crop(image, region, CROP_PX, SAMPLES) for region in regions]
+
+
+def crop_points(points: Floats) -> Floats:
+    """Where a face's (478, 3) landmarks lie in its aligned crop, in sides of that."""
+    matrix = _regions(MEAN_FACE.fit(points[None]))[0].matrix(1)
+    return np.asarray((points[:, :2] - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T)
+
+
+def aligned_crops(image: Pixels, heads: Similarity) -> Pixels:
+    """(N, 96, 96) grey, from mid forehead to chin, with the face's midline down the middle."""
+    crops = [crop(image, region, CROP_PX, SAMPLES) for region in _regions(heads)]
     return np.array([cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in crops], np.uint8)
 
 

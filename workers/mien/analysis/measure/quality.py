@@ -53,6 +53,10 @@ class Visibility(NamedTuple):
     view: View
     issues: list[Issue]
 
+    @property
+    def whole(self) -> bool:
+        return len(self.regions) == len(REGION_POINTS)
+
     def quality(self, *, has_emotion: bool) -> Quality:
         level: Level = "action_units" if self.regions else "emotion" if has_emotion else "pose"
         return {"level": level, "view": self.view, "issues": list(self.issues)}

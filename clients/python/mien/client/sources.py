@@ -1,0 +1,116 @@
+"""What users hand to the client, as bytes to send. Heavy libraries load only when needed."""
+
+import io
+import os
+import time
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from PIL import Image
+
+File: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
+Picture: TypeAlias = "File | np.ndarray | Image.Image"
+Timed = tuple[float | None, bytes]
+
+JPEG_QUALITY = 90
+CHUNK_BYTES = 2**16
+NETWORK_WAIT_S = 10
+FRAGMENTED = {"movflags": "empty_moov+delay_moov+frag_keyframe", "frag_duration": "500000"}
+MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
+
+
+def encoded(picture: Picture) -> bytes:
+    """An array is (height, width) grey, or RGB or RGBA, of uint8. It is sent without loss."""
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return bytes(picture)
+    if isinstance(picture, str | os.PathLike):
+        return Path(picture).read_bytes()
+    if hasattr(picture, "read"):
+        return picture.read()
+    from PIL import Image, ImageOps
+
+    if isinstance(picture, Image.Image):
+        image = ImageOps.exif_transpose(picture)
+    elif getattr(picture, "dtype", None) == "uint8" and picture.shape[2:] in ((), (3,), (4,)):
+        image = Image.fromarray(picture)
+    else:
+        raise TypeError(
+            "A picture is a path, bytes, a Pillow image, or a uint8 array in grey or RGB."
+        )
+    file = io.BytesIO()
+    small = image.mode in ("RGB", "L") and image.width * image.height < 4e6
+    image.save(file, "BMP" if small else "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def pictures(given: Iterable["Picture | tuple[float, Picture]"]) -> Generator[Timed, None, None]:
+    for each in given:
+        yield (each[0], encoded(each[1])) if isinstance(each, tuple) else (None, encoded(each))
+
+
+def camera(number: int) -> Generator[Timed, None, None]:
+    import cv2
+
+    capture, began = cv2.VideoCapture(number), time.monotonic()
+    try:
+        while (read := capture.read())[0]:
+            yield time.monotonic() - began, _jpeg(read[1], "BGR")
+        raise OSError(f"Camera {number} gives no picture. Is it connected, allowed and not in use?")
+    finally:
+        capture.release()
+
+
+def network_camera(address: str) -> Generator[Timed, None, None]:
+    import av
+
+    options, first, began = {"rtsp_transport": "tcp"}, None, time.monotonic()
+    try:
+        with av.open(address, options=options, timeout=NETWORK_WAIT_S) as container:
+            for frame in container.decode(video=0):
+                at = time.monotonic() - began if frame.pts is None else frame.time
+                first = at if first is None else first
+                yield at - first, _jpeg(frame.to_ndarray(format="rgb24"), "RGB")
+    except av.FFmpegError as error:  # Its own message has the address, and so any password.
+        raise OSError(f"Cannot read the camera: {error.strerror}. Check its address.") from None
+
+
+def video_file(path: Path) -> Generator[Timed, None, None]:
+    with path.open("rb") as file:
+        boxed, _ = file.read(8)[4:] in MP4_BOXES, file.seek(0)
+        chunks = _fragmented(file) if boxed else iter(lambda: file.read(CHUNK_BYTES), b"")
+        yield from ((None, chunk) for chunk in chunks)
+
+
+def _fragmented(file: IO[bytes]) -> Generator[bytes, None, None]:
+    """An MP4's index may be at its end, so its packets are rewrapped. Nothing is encoded again."""
+    import av
+
+    from mien.media.demux import open_container
+
+    written: list[bytes] = []
+    sink: Any = type("Sink", (), {"write": staticmethod(written.append)})
+    try:
+        with open_container(file) as source:
+            video = source.streams.video[0]
+            kind = "mp4" if video.codec_context.codec.canonical_name in ("av1", "vp9") else "mov"
+            with av.open(sink, "w", kind, container_options=FRAGMENTED) as copy:
+                track = copy.add_stream_from_template(video, opaque=True)
+                for packet in source.demux(video):
+                    if packet.size:
+                        packet.stream = track
+                        copy.mux(packet)
+                    yield from written
+                    written.clear()
+    except (av.FFmpegError, IndexError) as error:
+        raise OSError(f"{file.name} has no video that can be read.") from error
+    yield from written
+
+
+def _jpeg(pixels: Any, order: str) -> bytes:
+    import numpy as np
+    import simplejpeg
+
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), JPEG_QUALITY, order, "420"))

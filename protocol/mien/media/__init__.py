@@ -1,0 +1,1 @@
+"""Opening video containers, for gateways, workers and clients alike. Nothing here decodes."""

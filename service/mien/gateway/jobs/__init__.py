@@ -1,0 +1,1 @@
+"""Jobs: work on an uploaded file that outlives its request, and its gateway."""

@@ -1,0 +1,1 @@
+"""Keeping, listing and editing the recognizers that users have trained."""

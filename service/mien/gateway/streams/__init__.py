@@ -1,0 +1,1 @@
+"""The WebSocket at `/v1/stream`."""

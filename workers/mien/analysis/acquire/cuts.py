@@ -1,0 +1,63 @@
+"""Camera cuts: the picture, or a face where it stands, is suddenly another one.
+
+Both compare a frame with the one before, coarsely. Neither can tell who anybody is.
+"""
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from mien.analysis.arrays import Pixels
+
+SCENE_SIZE = (16, 12)
+SAMPLES = 4
+FLAT_GREY_LEVELS = 3
+"""A picture with less spread (a covered lens, a blank frame) is no scene, and cuts nothing."""
+SCENE_CHANGE = 0.3
+"""One minus the correlation, which a change of exposure leaves alone."""
+CHANGED_LEVELS, CHANGED_SHARE = 12, 0.55
+"""A cut moves this share of the picture by this many levels: more than a hand or a passer-by."""
+SUDDEN = 3
+"""A cut changes this many times more than the frames before it, which a pan does not."""
+FACE_SIZE = 24
+FACE_CHANGE = 0.2
+"""Different FairFace faces differ by over 0.3."""
+FACE_STEP_S = 0.25
+"""Over a longer time, a face may change that much by itself."""
+
+
+class Scene(Struct, array_like=True):
+    thumbnail: np.ndarray | None = None
+    change: float = 0
+
+    def cuts_to(self, image: Pixels) -> bool:
+        sampled = cv2.resize(image, [SAMPLES * side for side in SCENE_SIZE])
+        small = cv2.resize(sampled, SCENE_SIZE, interpolation=cv2.INTER_AREA)
+        if cv2.meanStdDev(small)[1].max() < FLAT_GREY_LEVELS:
+            return False
+        before, self.thumbnail = self.thumbnail, small
+        if before is None:
+            return False
+        recent, self.change = self.change, _change(before, small)
+        if self.change < max(SCENE_CHANGE, SUDDEN * recent):
+            return False
+        self.change = 0
+        moved = cv2.absdiff(before, small).max(axis=2) > CHANGED_LEVELS
+        return bool(moved.mean() >= CHANGED_SHARE)
+
+
+def face_thumbnail(aligned: Pixels) -> np.ndarray:
+    return cv2.resize(aligned, (FACE_SIZE, FACE_SIZE), interpolation=cv2.INTER_AREA)
+
+
+def face_change(before: np.ndarray, now: np.ndarray) -> float:
+    """The lesser of the upper and the lower half's, since a hand or a grimace changes one."""
+    halves = (slice(FACE_SIZE // 2), slice(FACE_SIZE // 2, None))
+    return min(_change(before[half], now[half]) for half in halves)
+
+
+def _change(before: np.ndarray, now: np.ndarray) -> float:
+    a, b = (each.ravel().astype(np.float32) for each in (before, now))
+    count, sum_a, sum_b = len(a), cv2.sumElems(a)[0], cv2.sumElems(b)[0]
+    spreads = (float(a @ a) - sum_a**2 / count) * (float(b @ b) - sum_b**2 / count)
+    return float(1 - (float(a @ b) - sum_a * sum_b / count) / max(spreads, 1) ** 0.5)

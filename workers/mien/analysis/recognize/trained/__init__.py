@@ -1,0 +1,1 @@
+"""Recognizers that users train: features, a projection, and a classifier."""
