@@ -4,10 +4,18 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SOURCES := pyproject.toml constraints.txt hatch_build.py $(wildcard conversion/*.py)
 
-.PHONY: serve test lint format gpu wheel
+.PHONY: serve up test lint format gpu wheel
 
 serve: $(VENV)/.installed
 	$(BIN)/mien serve $(ARGS)
+
+up: .env
+	docker compose $(if $(GPU),--file docker-compose.yml --file deploy/compose.gpu.yml) up --build $(ARGS)
+
+secret = $$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
+.env:
+	@umask 077; printf 'MIEN_API_KEYS=%s\nREDIS_PASSWORD=%s\n' "$(secret)" "$(secret)" > $@
+	@echo "Wrote fresh secrets to .env. Clients need the key in MIEN_API_KEYS."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(ARGS)

@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,9 +28,9 @@ def encode(picture: Pixels | Image.Image, kind: str = "PNG", **options: Any) -> 
     return file.getvalue()
 
 
-def video_frames(path: Path) -> tuple[list[Pixels], float]:
+def video_frames(path: Path | io.BytesIO) -> tuple[list[Pixels], float]:
     """A clip's RGB frames, and its frame rate."""
-    with av.open(path) as container:
+    with av.open(path, "r") as container:
         frames = [
             np.asarray(f.to_ndarray(format="rgb24"), np.uint8) for f in container.decode(video=0)
         ]
@@ -80,3 +81,46 @@ def stream(
         finally:
             socket.send('{"type": "end"}')
         return answers.result()
+
+
+def finished(service: Service, job: Message) -> Message:
+    while job["status"] in ("queued", "running"):
+        job = (
+            service.http.get(f"/v1/jobs/{job['id']}", params={"wait": 5}).raise_for_status().json()
+        )
+    return job
+
+
+def submit(service: Service, file: bytes, route: str = "jobs", **options: Any) -> Message:
+    response = service.http.post(f"/v1/{route}", content=file, params=options)
+    job: Message = response.raise_for_status().json()
+    return job
+
+
+def run_job(service: Service, file: bytes, route: str = "jobs", **options: Any) -> Message:
+    return finished(service, submit(service, file, route, **options))
+
+
+def exported(service: Service, job: Message, format: str) -> str:
+    response = service.http.get(f"/v1/jobs/{job['id']}/result", params={"format": format})
+    return response.raise_for_status().text
+
+
+def job_results(service: Service, job: Message) -> list[Message]:
+    return [json.loads(line) for line in exported(service, job, "jsonl").splitlines()]
+
+
+def events_of(messages: Iterable[Message]) -> list[Message]:
+    return [event for message in messages for event in message.get("events", ())]
+
+
+def chunked(data: bytes, size: int) -> list[bytes]:
+    return [data[at : at + size] for at in range(0, len(data), size)]
+
+
+def zipped(files: Mapping[str, bytes | str]) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, data in files.items():
+            writer.writestr(name, data)
+    return archive.getvalue()

@@ -40,6 +40,7 @@ def environment(**settings: str) -> dict[str, str]:
 class Process:
     handle: subprocess.Popen[bytes]
     log: Path
+    command: tuple[str, ...]
 
     def printed(self, pattern: str) -> re.Match[str]:
         def search() -> re.Match[str] | None:
@@ -50,7 +51,15 @@ class Process:
         return wait_for(search, repr(pattern))
 
     def cpu_seconds(self) -> float:
-        return float(sum(psutil.Process(self.handle.pid).cpu_times()[:2]))
+        """Its own, and that of its children that have ended."""
+        return float(sum(psutil.Process(self.handle.pid).cpu_times()[:4]))
+
+    def megabytes(self) -> float:
+        return float(psutil.Process(self.handle.pid).memory_info().rss / 1e6)
+
+    def kill(self) -> None:
+        self.handle.kill()
+        self.handle.wait()
 
 
 @contextmanager
@@ -65,7 +74,7 @@ def process(*command: str, **settings: str) -> Iterator[Process]:
             stderr=log,
         )
         try:
-            yield Process(handle, Path(folder, "log"))
+            yield Process(handle, Path(folder, "log"), command)
         finally:
             handle.kill()
             handle.wait()
@@ -77,11 +86,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def redis_server() -> Iterator[tuple[str, Process]]:
+def redis_server(program: str = "redis-server") -> Iterator[tuple[str, Process]]:
     port = free_port()
-    with process(
-        "redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""
-    ) as server:
+    with process(program, "--bind", "127.0.0.1", "--port", str(port), "--save", "") as server:
         server.printed("Ready to accept")
         yield f"redis://127.0.0.1:{port}", server
 
@@ -93,9 +100,14 @@ class Service:
     gateway: Process
     workers: list[Process] = field(default_factory=list)
     redis: Process | None = None
+    redis_url: str = ""
 
     def wait_for_workers(self, count: int) -> None:
         wait_for(lambda: self.http.get("/v1/info").json()["workers"] == count, f"{count} workers")
+
+    @property
+    def port(self) -> str:
+        return self.url.rpartition(":")[2]
 
     def cpu_seconds(self) -> float:
         return sum(each.cpu_seconds() for each in (self.gateway, self.redis, *self.workers) if each)
@@ -106,19 +118,21 @@ def gateway(*arguments: str, program: tuple[str, ...] = MIEN, **settings: str) -
     """`mien serve`, which has a worker of its own unless the arguments name a Redis."""
     with process(*program, "serve", "--port", "0", *arguments, **settings) as server:
         url = server.printed(r"listening on (\S+)\n")[1]
-        with httpx.Client(base_url=url, timeout=START_S, trust_env=False) as http:
+        key = settings.get("MIEN_API_KEYS", "").split(",")[0]
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        with httpx.Client(base_url=url, headers=headers, timeout=START_S, trust_env=False) as http:
             yield Service(url, http, server)
 
 
 @contextmanager
-def cluster(workers: int) -> Iterator[Service]:
+def cluster(workers: int, **settings: str) -> Iterator[Service]:
     """A gateway, a Redis, and workers."""
     with ExitStack() as stack:
         url, redis = stack.enter_context(redis_server())
         started = [
             stack.enter_context(process(*MIEN, "worker", "--redis", url)) for _ in range(workers)
         ]
-        service = stack.enter_context(gateway("--redis", url))
-        service.workers, service.redis = started, redis
+        service = stack.enter_context(gateway("--redis", url, **settings))
+        service.workers, service.redis, service.redis_url = started, redis, url
         service.wait_for_workers(workers)
         yield service

@@ -19,7 +19,7 @@ LID_POINTS = 16
 def detector(data: bytes) -> onnx.ModelProto:
     """For each anchor, `offsets` (a box, then six key points, in pixels) and `logits`.
 
-    Height and width are free, in multiples of 32.
+    Height and width are free, in multiples of 16 for the near one and of 32 for the far one.
     """
     source = TfliteModel(data)
     done = Translation(source, black=-1)

@@ -41,3 +41,16 @@ def service():
 @pytest.fixture(scope="session")
 def networks():
     return Networks()
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def keyed():
+    with processes.gateway(
+        MIEN_API_KEYS="first-key,second-key", MIEN_ALLOWED_ORIGINS="https://app.example"
+    ) as running:
+        yield running
+        assert "-key" not in running.gateway.log.read_text()

@@ -4,22 +4,34 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import skimage.data
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
-from mien.analysis.acquire.track import Tracker
-from mien.analysis.pipeline import analyse
+from mien.analysis.memory import Memory
+from mien.analysis.pipeline import Request, analyse
 from mien.analysis.steps import run_alone
 from mien.protocol.options import Options
-from tests.pictures import centre, scene
+from tests.pictures import HEAD, centre, scene
+
+
+def results(run, pictures, fps=30, **options):
+    memory, request = Memory(), Request(Options(**options))
+    return [
+        run_alone(run, analyse(np.asarray(picture), index, index / fps, request, memory)).result
+        for index, picture in enumerate(pictures)
+    ]
 
 
 def follow(run, pictures, fps=30, **options):
     """For each frame, the x of each id."""
-    tracker, seen = Tracker(), []
-    for index, picture in enumerate(pictures):
-        steps = analyse(np.asarray(picture), index, index / fps, Options(**options), tracker)
-        result, tracker = run_alone(run, steps)
-        seen.append({face["id"]: centre(face)[0] for face in result["faces"]})
-    return seen
+    frames = results(run, pictures, fps, **options)
+    return [{face["id"]: centre(face)[0] for face in frame["faces"]} for frame in frames]
+
+
+def room(name, x=320):
+    picture = Image.fromarray(getattr(skimage.data, name)()).convert("RGB").resize((640, 480))
+    picture.paste(HEAD, (x - 80, 140))
+    return picture
 
 
 def test_ids_persist_while_faces_move_and_trade_places_in_size(networks):
@@ -53,7 +65,7 @@ def test_the_detectors_rest_while_a_face_is_followed(networks):
 def test_a_new_face_is_noticed_within_half_a_second(networks, fps, size, scale):
     one, two = scene((150, 200, 1), size=size), scene((150, 200, 1), (500, 300, scale), size=size)
     seen = follow(networks.run, [one] + [two] * (1 + fps // 2), fps)
-    assert list(seen[-1]) == [1, 2]
+    assert sorted(seen[-1]) == [1, 2]
 
 
 def test_a_face_keeps_its_id_through_a_jump_and_a_short_absence(networks):
@@ -86,3 +98,67 @@ def test_ids_survive_a_change_of_resolution(networks):
 def test_with_max_faces_a_similar_face_does_not_displace_the_followed_one(networks):
     pictures = [scene((150, 200, 1), (450, 200, 0.95 + t / 200)) for t in range(20)]
     assert {tuple(faces) for faces in follow(networks.run, pictures, 5, max_faces=1)} == {(1,)}
+
+
+def test_a_camera_cut_ends_the_tracks(networks):
+    seen = follow(networks.run, [room("coffee")] * 5 + [room("rocket")] * 5)
+    assert [list(faces) for faces in seen] == [[1]] * 5 + [[2]] * 5
+
+
+def test_another_face_in_the_same_place_gets_a_new_id(networks):
+    other = scene()
+    other.paste(ImageOps.mirror(HEAD), (240, 140))
+    shade = np.clip(np.linspace(-2.2, 4.0, 640), 0.25, 1.5)[None, :, None]
+    other = np.clip(np.asarray(other) * shade[:, ::-1] ** 3, 0, 255).astype(np.uint8)
+    seen = follow(networks.run, [scene((320, 240, 1))] * 5 + [other] * 3)
+    assert [list(faces) for faces in seen] == [[1]] * 5 + [[2]] * 3
+
+
+def test_a_flash_a_hand_and_two_dark_seconds_are_no_cut(networks):
+    plain, covered = room("coffee"), room("coffee")
+    ImageDraw.Draw(covered).ellipse((240, 150, 400, 420), fill=(205, 150, 120))
+    flash, dark = ImageEnhance.Brightness(plain).enhance(1.4), Image.new("RGB", plain.size)
+    pictures = [plain] * 3 + [flash] + [plain] * 3 + [covered] * 10 + [plain] * 6 + [dark] * 20
+    seen = follow(networks.run, pictures + [plain] * 6, fps=10)
+    assert {face for faces in seen for face in faces} == {1}
+    assert list(seen[-1]) == [1]
+
+
+def test_a_still_face_is_steady_and_a_fast_one_does_not_lag(networks):
+    noise = np.random.default_rng(0)
+    still = np.asarray(scene((200, 240, 2)))
+    noisy = [
+        np.clip(still + noise.normal(0, 6, still.shape), 0, 255).astype(np.uint8) for _ in range(40)
+    ]
+    moving = [scene((200 + 20 * t, 240, 2)) for t in range(1, 12)]
+    faces = [
+        frame["faces"][0] for frame in results(networks.run, noisy + moving, include=["landmarks"])
+    ]
+    alone = [
+        results(networks.run, [each], include=["landmarks"])[0]["faces"][0] for each in noisy[:12]
+    ]
+
+    def shake(faces, read):
+        return np.abs(np.diff([read(face) for face in faces], axis=0)).mean()
+
+    for read in (
+        lambda face: face["landmarks"],
+        lambda face: [face["pose"][n] for n in ("yaw", "pitch")],
+    ):
+        assert shake(faces[10:40], read) < shake(alone, read) / 3
+    moved = np.subtract(faces[-1]["landmarks"], faces[39]["landmarks"]).mean(axis=0)
+    assert moved[0] == pytest.approx(220, abs=2)
+
+
+def test_only_what_has_changed_is_searched_between_sweeps(networks):
+    searched = []
+
+    def run(call):
+        searched.extend([call.inputs[0].size] * call.network.startswith("detector"))
+        return networks.run(call)
+
+    picture = scene((150, 200, 1), size=(1920, 1080))
+    follow(run, [picture])
+    first = sum(searched)
+    follow(run, [picture] * 20, fps=10)
+    assert sum(searched) == 2 * first

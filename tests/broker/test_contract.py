@@ -12,13 +12,13 @@ from mien.broker.in_process import InProcessBroker
 from mien.broker.interface import BrokerError
 from mien.broker.redis import MAILBOX, RedisBroker
 from mien.protocol.errors import Code
-from mien.protocol.mail import Analysed, Close, Failed, Frame, Gap, WorkerStatus
+from mien.protocol.mail import Answer, Asked, Close, Done, Failed, Feed, Gap, Picture, WorkerStatus
 
 TTL_S = 1.0
 
 
-def status(name, idle_waits=0):
-    return WorkerStatus(name, "cpu", {"mesh": "00"}, idle_waits)
+def status(name, sessions=0):
+    return WorkerStatus(name, "cpu", {"mesh": "00"}, sessions)
 
 
 def letters(count, prefix=""):
@@ -46,9 +46,9 @@ async def broker(request):
 
 async def test_every_kind_of_letter_arrives_unchanged(broker):
     sent = [
-        Frame("t", "gateway", 0, b"\0state", 7, 0.1 + 0.2, "{}", bytes(range(256)) * 9000, "still"),
+        Feed("t", "gateway", 0, 7, Asked(), Picture(7, 0.1 + 0.2, bytes(range(256)) * 9000)),
         Close("t"),
-        Analysed("t", 0, '{"é": 1}', [1, 2], b""),
+        Done("t", 0, (Answer(7, "analysed", '{"é": 1}'),)),
         Failed("t", 1, Code.DAMAGED_IMAGE, "cut off"),
         Gap("t"),
     ]
@@ -123,3 +123,12 @@ async def test_an_unreachable_redis_is_a_broker_error():
     async with aclosing(RedisBroker(f"redis://127.0.0.1:{free_port()}")) as broker:
         with pytest.raises(BrokerError):
             await broker.workers()
+
+
+async def test_a_kept_value_lasts_until_it_is_forgotten_or_expires(broker):
+    for name, ttl_s in (("a", 9), ("b", 9), ("c", 0.05)):
+        await broker.keep(name, name.encode(), ttl_s)
+    await broker.forget("b")
+    await asyncio.sleep(0.1)
+    assert [await broker.fetch(name) for name in "abc"] == [b"a", None, None]
+    await broker.forget("a")

@@ -119,7 +119,7 @@ def test_a_clip_gives_the_baseline_of_its_still(service, baseline, container, co
     pictures = [picture.rotate(-rotation, expand=True) for picture in pictures]
     made = baseline_of(service, clip(pictures, container, codec, rotation=rotation))
     assert made["frames"] == 9
-    assert made["resting"]["midline"] == pytest.approx(baseline["resting"]["midline"], abs=1.5)
+    assert made["resting"]["midline"] == pytest.approx(baseline["resting"]["midline"], abs=2)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def test_openapi_types_every_response_and_message(service):
     for operations in document["paths"].values():
         for operation in operations.values():
             for answer in operation["responses"].values():
-                assert ["$ref" in media["schema"] for media in answer["content"].values()] == [True]
+                for kind, media in answer.get("content", {}).items():
+                    assert "$ref" in media["schema"] or kind == "*/*"
     assert "picture's right" in schemas["Pose"]["properties"]["yaw"]["description"]
 
 

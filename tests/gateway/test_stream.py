@@ -24,7 +24,8 @@ def test_lossless_answers_every_frame_in_order(service):
     assert kinds(frames) == [("frame", index) for index in range(40)]
     assert [frame["time"] for frame in frames] == [index / 25 for index in range(40)]
     track = {"id": 1, "start": 0, "end": 39 / 25, "frames": 40}
-    assert summary.items() >= {"frames": 40, "dropped": 0, "failed": 0, "tracks": [track]}.items()
+    assert summary.items() >= {"frames": 40, "dropped": 0, "failed": 0}.items()
+    assert [each.items() >= track.items() for each in summary["tracks"]] == [True]
 
 
 def test_the_first_frame_equals_the_still(service):

@@ -8,6 +8,8 @@ from mien.broker.interface import Broker
 from mien.broker.outages import Outages
 from mien.protocol.mail import Mail
 
+GATHER_S = 0.004
+
 
 class Outbox:
     def __init__(self, broker: Broker, outages: Outages) -> None:
@@ -15,9 +17,14 @@ class Outbox:
         self._letters: dict[str, list[Mail]] = defaultdict(list)
         self._posted = asyncio.Event()
 
-    def post(self, mailbox: str, letter: Mail) -> None:
+    def post(self, mailbox: str, letter: Mail, *, urgent: bool = True) -> None:
+        """A letter that is not `urgent` waits a moment for others: each send has a fixed cost."""
+        first = not self._letters
         self._letters[mailbox].append(letter)
-        self._posted.set()
+        if urgent:
+            self._posted.set()
+        elif first:
+            asyncio.get_running_loop().call_later(GATHER_S, self._posted.set)
 
     def post_all(self, addressed: Iterable[tuple[str, Mail]]) -> None:
         for mailbox, letter in addressed:

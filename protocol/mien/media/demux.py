@@ -136,7 +136,8 @@ class Demuxer:
                 codec if packet.is_keyframe or count == 1 else None,
                 tuple(extras.items()),
                 hidden=packet.is_discard,
-                broken=packet.is_corrupt,
+                # MPEG-TS also flags a whole packet that precedes a join.
+                broken=packet.is_corrupt and self._format != "mpegts",
             )
         self._note_loss(count)
 

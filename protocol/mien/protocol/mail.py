@@ -156,7 +156,9 @@ class Gap(_Letter, frozen=True):
 
 
 class Fatal(_Letter, frozen=True):
-    """The trial's process died."""
+    """The trial's process died on this input."""
+
+    number: int
 
 
 Order = Open | Feed | Probe | Model | Close

@@ -25,7 +25,7 @@ from mien.protocol.mail import Answer, Asked, Checkpoint, Done, Input, Picture, 
 from mien.protocol.options import Options
 
 TRIAL_AFTER_CRASHES = 2
-"""An input that this many workers died on is tried in a spare process before it meets another."""
+"""Inputs that this many workers died on are tried in a spare process before they meet another."""
 MAX_CRASHES = 8
 WORKER_WAIT_S = 5
 PROBE_AFTER_S = 0.5
@@ -56,7 +56,6 @@ class _Pending:
     wishes: Wishes
     settle: Callable[[Outcome], None] | None
     """None once it has been called."""
-    crashes: int = 0
     fatal: bool = False
 
 
@@ -80,12 +79,20 @@ class Session:
         self.next_number = checkpoint.replay_from if checkpoint else 0
         self._kept: deque[_Pending] = deque()
         self._kept_bytes = 0
-        self._next_index = 0
+        self._next_index = self._crashes = self._suspected_until = 0
         self._early: list[Answer] = []
         """New answers to inputs that were settled before: a fresh decoder may hold back less."""
         self.unanswered = self.unanswered_bytes = 0
         self.progress = 0.0
         self._pin()
+
+    def _pin(self) -> None:
+        self._token, self._worker = self._board.subscribe(self)
+        self._in_flight: deque[_Pending] = deque()
+        self._sent = 0
+        self._open = self._drained = self._lost = False
+        self._needed: tuple[str, float] | None = None
+        self._heard_at = self._probed_at = time.monotonic()
 
     def submit(self, item: Input, wishes: Wishes, settle: Callable[[Outcome], None]) -> None:
         if not self._in_flight:
@@ -114,7 +121,7 @@ class Session:
             case mail.Need():
                 self._send_model(reply.digest)
             case mail.Fatal():
-                self._give_up_on_first()
+                self._give_up_on(reply.number)
                 self._start_over("silence")
             case _:
                 self._start_over("lost_mail")
@@ -127,7 +134,7 @@ class Session:
         if board.available and (status is None or (status.draining and movable)):
             crashed = self._worker is not None and not self._drained
             if crashed:
-                self._blame_first()
+                self._note_crash()
             self._start_over("silence" if crashed else "drain")
         elif status is None:
             self._lost = True
@@ -140,14 +147,6 @@ class Session:
         elif self._in_flight and now - max(self._heard_at, self._probed_at) > PROBE_AFTER_S:
             self._probed_at = now
             board.outbox.post(status.id, mail.Probe(self._token, board.mailbox, self._sent))
-
-    def _pin(self) -> None:
-        self._token, self._worker = self._board.subscribe(self)
-        self._in_flight: deque[_Pending] = deque()
-        self._sent = 0
-        self._open = self._drained = self._lost = False
-        self._needed: tuple[str, float] | None = None
-        self._heard_at = self._probed_at = time.monotonic()
 
     def _start_over(self, cause: str) -> None:
         if self._open:
@@ -162,17 +161,14 @@ class Session:
         board, token = self._board, self._token
         if self._worker and not self._lost:
             if not self._open:
-                suspect = (
-                    n for n, p in enumerate(self._kept, 1) if p.crashes >= TRIAL_AFTER_CRASHES
-                )
-                opening = mail.Open(
-                    token, board.mailbox, self._setup, self._state, next(suspect, 0)
-                )
+                suspected = self._crashes >= TRIAL_AFTER_CRASHES and self._setup.kind != "training"
+                trial = len(self._kept) * suspected
+                opening = mail.Open(token, board.mailbox, self._setup, self._state, trial)
                 board.outbox.post(self._worker, opening)
                 self._open = True
             place = token, board.mailbox, self._sent, pending.number
             feed = mail.Feed(*place, pending.wishes.asked, pending.item, pending.fatal)
-            board.outbox.post(self._worker, feed)
+            board.outbox.post(self._worker, feed, urgent=len(self._in_flight) < 2)
         self._in_flight.append(pending)
         self._sent += 1
 
@@ -183,7 +179,8 @@ class Session:
             self._board.outbox.post(self._worker, mail.Model(self._token, digest, data))
 
     def _answered(self, pending: _Pending, reply: Done | mail.Failed) -> None:
-        pending.crashes, self._needed = 0, None
+        self._crashes *= pending.number + 1 < self._suspected_until
+        self._needed = None
         self._open = not mail.is_last(self._setup, pending.item)
         if isinstance(reply, mail.Failed):
             self._fail(pending, MienError(reply.code, reply.detail))
@@ -220,18 +217,21 @@ class Session:
             self.unanswered_bytes -= len(pending.item.data)
             settle(outcome)
 
-    def _blame_first(self) -> None:
+    def _note_crash(self) -> None:
+        """Replies go out in batches, so any unanswered input may have been the cause."""
         if first := next((each for each in self._kept if each.settle), None):
-            first.crashes += 1
-            if first.crashes >= MAX_CRASHES:
-                self._give_up_on_first()
+            self._crashes, self._suspected_until = self._crashes + 1, self.next_number
+            if self._crashes >= MAX_CRASHES:
+                self._give_up_on(first.number)
 
-    def _give_up_on_first(self) -> None:
-        if first := next((each for each in self._kept if each.settle), None):
-            log.warning("Gave up on input %d, which stops every worker", first.number)
-            self._kept_bytes -= len(first.item.data)
-            self.unanswered_bytes -= len(first.item.data)
-            first.item, first.fatal, first.crashes = replace(first.item, data=b""), True, 0
+    def _give_up_on(self, number: int) -> None:
+        log.warning(
+            "Session %s gave up on input %d, which stops workers", self._setup.request, number
+        )
+        for pending in (each for each in self._kept if each.number == number):
+            self._kept_bytes -= len(pending.item.data)
+            self.unanswered_bytes -= len(pending.item.data) if pending.settle else 0
+            pending.item, pending.fatal = replace(pending.item, data=b""), True
 
 
 async def exchange(session: Session, item: Input, wishes: Wishes) -> Done:

@@ -62,14 +62,14 @@ class Networks:
         session, names = self._sessions[call.network], self._inputs[call.network]
         count, height, width = call.inputs[0].shape[:3]
         step = max(1, BATCH_PIXELS[self.device] // (height * width))
+        if count <= step:
+            outputs = session.run(None, dict(zip(names, call.inputs, strict=True)))
+            return [output.astype(np.float64) for output in outputs]
         runs = [
-            session.run(
-                None, {n: x[at : at + step] for n, x in zip(names, call.inputs, strict=True)}
-            )
+            self.run(Call(call.network, tuple(x[at : at + step] for x in call.inputs)))
             for at in range(0, count, step)
         ]
-        joined = runs[0] if len(runs) == 1 else map(np.concatenate, zip(*runs, strict=True))
-        return [output.astype(np.float64) for output in joined]
+        return list(map(np.concatenate, zip(*runs, strict=True)))
 
 
 class _NoCudaError(Exception):

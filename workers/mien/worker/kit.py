@@ -1,5 +1,6 @@
 """What a worker's tasks share: threads for slow steps, and the recognizers that it has been sent."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import TypeVar
 from mien.analysis.pipeline import Request
 from mien.analysis.recognize.trained.model import Trained
 from mien.analysis.steps import Pause, Steps
+from mien.broker import metrics
 from mien.protocol.mail import Asked
 from mien.protocol.options import Options
 
@@ -34,8 +36,8 @@ class Kit:
 
     def decode(self, work: Callable[[], T], pixels: int) -> Steps[T]:
         if pixels < self._aside_pixels:
-            return work()
-        return (yield from self._aside(work))
+            return _timed("decode", work)
+        return (yield from self._aside(_timed, "decode", work))
 
     def request(
         self, asked: Asked, ask_for: Callable[[str], None], emotion: bool
@@ -70,3 +72,11 @@ class Kit:
         while kept and size + sum(each for _, each in kept.values()) > KEPT_RECOGNIZER_BYTES:
             del kept[next(iter(kept))]
         kept[digest] = recognizer, size
+
+
+def _timed(stage: str, work: Callable[[], T]) -> T:
+    started = time.monotonic()
+    try:
+        return work()
+    finally:
+        metrics.stage(stage).observe(time.monotonic() - started)

@@ -8,8 +8,9 @@ from typing import get_args
 
 from msgspec import msgpack
 
+from mien.analysis.arrays import Floats
 from mien.analysis.networks import Networks
-from mien.analysis.steps import Pause, Steps, run_together
+from mien.analysis.steps import Call, Pause, Steps, run_together
 from mien.broker import metrics
 from mien.broker.tracing import request_id
 from mien.protocol import mail
@@ -30,8 +31,10 @@ TASKS: dict[Kind, type[Task]] = {
 }
 SHARES: dict[Lane, float] = {"live": 24, "waiting": 6, "background": 1}
 """Of a worker's time, among the lanes that have work."""
-ROUND_SESSIONS = {"cpu": 1, "cuda": 128}
-"""On a CPU a batch is no faster, and would only make its first frame wait for its last."""
+ROUND_SESSIONS = {"cpu": 8, "cuda": 128}
+"""On a CPU, a few at a time find the weights and the code still in its cache."""
+ROUND_S = 0.025
+"""On a CPU, each frame of a round waits for all the others, and so does a live one outside it."""
 FORGET_AFTER_S = 60
 """A gateway that comes back later sends its checkpoint again."""
 WAIT_MEMORY = 20
@@ -47,23 +50,23 @@ class Session:
     received: int = 0
     heard_at: float = 0
     untried: int = 0
-    steps: Steps[Outcome | None] | None = None
+    steps: Steps[Outcome | mail.Fatal] | None = None
     """The work on the first of `waiting`, once begun."""
     paused: bool = False
+    cost_s: float = ROUND_S / 2
+    """What its last turn took."""
 
 
 class Sessions:
-    def __init__(
-        self, networks: Networks, kit: Kit, wake: Callable[[str], None], round_size: int = 0
-    ) -> None:
+    def __init__(self, networks: Networks, kit: Kit, wake: Callable[[str], None]) -> None:
         """Any thread may call `wake` with a token, which must then be handed to `resume`."""
         self._networks, self._kit, self._wake = networks, kit, wake
-        self._round_size = round_size or ROUND_SESSIONS[networks.device]
+        self._device = networks.device
         self._by_token: dict[str, Session] = {}
         self._turns: dict[Lane, dict[str, Session]] = {lane: {} for lane in get_args(Lane)}
         """The sessions that can go on, next first."""
         self._spent = dict.fromkeys(self._turns, 0.0)
-        self._usual_s = 0.001
+        self._least_spent = 0.0
         self.replies: list[tuple[str, Reply]] = []
         """With their mailboxes, for the caller to take."""
         self.backlog = 0
@@ -105,20 +108,15 @@ class Sessions:
 
     def run_round(self) -> bool:
         """Advance the sessions whose turn it is, together. Whether a live one was among them."""
-        started, chosen = time.monotonic(), list[Session]()
-        while self.ready and len(chosen) < self._round_size:
-            lane = min((lane for lane in SHARES if self._turns[lane]), key=self._spent.__getitem__)
-            chosen.append(self._turns[lane].pop(next(iter(self._turns[lane]))))
-            self._spent[lane] += self._usual_s / SHARES[lane]
-        work = [self._begun(session, started) for session in chosen]
-        outcomes = run_together(self._networks.run, work)
-        each_s = (time.monotonic() - started) / len(chosen)
-        metrics.stage("round").observe(each_s * len(chosen))
+        started, chosen = time.monotonic(), self._choose()
+        outcomes = run_together(self._run, [self._begun(each, started) for each in chosen])
+        took_s = time.monotonic() - started
+        metrics.stage("round").observe(took_s)
         for session, outcome in zip(chosen, outcomes, strict=True):
-            lane = session.opening.setup.lane
-            self._spent[lane] += (each_s - self._usual_s) / SHARES[lane]
+            lane, cost_s = session.opening.setup.lane, took_s / len(chosen)
+            self._spent[lane] += (cost_s - session.cost_s) / SHARES[lane]
+            session.cost_s = cost_s
             self._settle(session, outcome)
-        self._usual_s = each_s
         return any(session.opening.setup.lane == "live" for session in chosen)
 
     def close(self, token: str) -> None:
@@ -132,6 +130,27 @@ class Sessions:
         cutoff = time.monotonic() - silent_s
         for token in [t for t, session in self._by_token.items() if session.heard_at <= cutoff]:
             self.close(token)
+
+    def _run(self, call: Call) -> list[Floats]:
+        started = time.monotonic()
+        outputs = self._networks.run(call)
+        metrics.stage(call.network).observe(time.monotonic() - started)
+        return outputs
+
+    def _choose(self) -> list[Session]:
+        """Each from the lane that has had least of its share. A GPU's batches mix the lanes."""
+        chosen, planned_s = list[Session](), 0.0
+        while self.ready and len(chosen) < ROUND_SESSIONS[self._device]:
+            lane = min((lane for lane in SHARES if self._turns[lane]), key=self._spent.__getitem__)
+            session = next(iter(self._turns[lane].values()))
+            planned_s += session.cost_s
+            apart = chosen and (planned_s > ROUND_S or lane != chosen[0].opening.setup.lane)
+            if apart and self._device == "cpu":
+                break
+            chosen.append(self._turns[lane].pop(session.opening.token))
+            self._least_spent = self._spent[lane]
+            self._spent[lane] += session.cost_s / SHARES[lane]
+        return chosen
 
     def _open(self, letter: Open) -> None:
         def ask_for(digest: str) -> None:
@@ -149,14 +168,11 @@ class Sessions:
     def _queue(self, session: Session) -> None:
         if len(session.waiting) >= max(session.untried, 1) and not session.paused:
             lane = session.opening.setup.lane
-            if not self._turns[lane]:  # A lane saves up no time while it has no work.
-                busy = [self._spent[other] for other in SHARES if self._turns[other]]
-                self._spent[lane] = max(
-                    self._spent[lane], min(busy, default=max(self._spent.values()))
-                )
+            # A lane saves up no time while it has no work.
+            self._spent[lane] = max(self._spent[lane], self._least_spent)
             self._turns[lane].setdefault(session.opening.token, session)
 
-    def _begun(self, session: Session, now: float) -> Steps[Outcome | None]:
+    def _begun(self, session: Session, now: float) -> Steps[Outcome | mail.Fatal]:
         if session.steps is None:
             feed, came_at = session.waiting[0]
             session.steps = self._take(session, feed)
@@ -165,16 +181,18 @@ class Sessions:
                 self.live_wait_s += (now - came_at - self.live_wait_s) / WAIT_MEMORY
         return session.steps
 
-    def _take(self, session: Session, feed: Feed) -> Steps[Outcome | None]:
-        """None if the trial's process died."""
+    def _take(self, session: Session, feed: Feed) -> Steps[Outcome | mail.Fatal]:
         if untried := session.untried:
             feeds, session.untried = [each for each, _ in session.waiting][:untried], 0
             case = msgpack.encode(trial.Trial(str(self._networks.folder), session.opening, feeds))
-            if (yield from run_apart(trial.WORK, case, print, trial.LIMIT_S)) is None:
-                return None
+            begun: list[float] = []
+            if (
+                yield from run_apart(trial.WORK, case, begun.append, trial.LIMIT_S)
+            ) is None and begun:
+                return mail.Fatal(feed.token, round(begun[-1]))
         return (yield from session.task.take(feed))
 
-    def _settle(self, session: Session, outcome: Outcome | Pause | Exception | None) -> None:
+    def _settle(self, session: Session, outcome: Outcome | mail.Fatal | Pause | Exception) -> None:
         token = session.opening.token
         if isinstance(outcome, Pause):
             if outcome.until:
@@ -184,15 +202,15 @@ class Sessions:
             return
         (feed, _), session.steps = session.waiting.popleft(), None
         self.backlog -= 1
-        if outcome is None:
-            self._reply(session, mail.Fatal(token))
+        if isinstance(outcome, mail.Fatal):
+            self._reply(session, outcome)
         elif isinstance(outcome, Exception):
             request_id.set(session.opening.setup.request)
             error = as_failure(outcome)
             self._reply(session, mail.Failed(token, feed.sequence, error.code, error.detail))
         else:
             self._reply(session, mail.Done(token, feed.sequence, *outcome))
-        if outcome is None or mail.is_last(session.opening.setup, feed.item):
+        if isinstance(outcome, mail.Fatal) or mail.is_last(session.opening.setup, feed.item):
             self.close(token)
         else:
             self._queue(session)

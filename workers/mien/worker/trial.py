@@ -22,13 +22,15 @@ class Trial(Struct):
     feeds: list[Feed]
 
 
-def attempt(data: bytes, _: Report) -> bytes:
+def attempt(data: bytes, report: Report) -> bytes:
+    """Reports the number of each input before it tries it."""
     from mien.worker.sessions import TASKS
 
     trial = msgpack.decode(data, type=Trial)
     networks, setup = Networks(Path(trial.model_dir)), trial.opening.setup
     task = TASKS[setup.kind](setup, trial.opening.state, Kit(), print)
     for feed in trial.feeds:
+        report(feed.number)
         with suppress(Exception):  # A worker survives those.
             run_alone(networks.run, task.take(replace(feed, asked=Asked(feed.asked.options))))
     return b""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -41,6 +42,8 @@ class Decoder:
         self._codec: Codec | None = None
         self._inside: dict[int, Packet] = {}
         self._reformatter = VideoReformatter()
+        self._troubled = False
+        """Since the last keyframe. Otherwise a packet without a frame is no loss: a field, say."""
         self.replay_from: int | None = None
 
     def feed(self, number: int, packet: Packet) -> list[Shot]:
@@ -56,7 +59,8 @@ class Decoder:
             frames = self._decode(number, packet)
         except (av.FFmpegError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error)
-            return self._shot(number, _damaged(cause), stale=False)
+            self._troubled = True
+            return self._shot(number, _damaged(cause))
         return self._shots(frames, stale=packet.stale)
 
     def flush(self) -> list[Shot]:
@@ -88,12 +92,18 @@ class Decoder:
             packet = self._inside.get(number)
             if packet and packet.codec and packet.data:
                 self.replay_from = number
-            damaged = frame.is_corrupt or (packet and packet.broken)
+            if self._troubled and packet and packet.time is not None:
+                passed = [n for n, p in self._inside.items() if (p.time or math.inf) < packet.time]
+                shots += (
+                    s for n in passed for s in self._shot(n, _damaged("it depends on a lost one"))
+                )
+            damaged = frame.is_corrupt or bool(packet and packet.broken)
+            self._troubled = damaged or (self._troubled and self.replay_from != number)
             pixels = _damaged("bytes are missing") if damaged else partial(self._upright, frame)
             shots += self._shot(number, pixels, stale=stale)
         return shots
 
-    def _shot(self, number: int, pixels: Any, *, stale: bool) -> list[Shot]:
+    def _shot(self, number: int, pixels: Any, *, stale: bool = False) -> list[Shot]:
         reel, packet = self._reel, self._inside.pop(number, None)
         if packet is None or number not in reel.held:
             return []
@@ -139,8 +149,7 @@ def _open(codec: Codec, max_pixels: int) -> VideoCodecContext:
     if codec.pixel_format:
         context.pix_fmt = codec.pixel_format
     context.thread_count = 1
-    # By default FFmpeg paints over what it cannot decode, and says nothing.
-    context.options = {"max_pixels": str(max_pixels), "err_detect": "explode"}
+    context.options = {"max_pixels": str(max_pixels)}
     return context
 
 
@@ -164,7 +173,7 @@ def play_clip(data: bytes) -> Iterator[Shot]:
             raise _too_long() from None
         if error.code is not Code.UNSUPPORTED_VIDEO:
             raise
-        detail = f"This is not an image in a supported format. {error.detail}"
+        detail = f"This is neither an image nor a whole video. {error.detail}"
         raise MienError(Code.UNSUPPORTED_IMAGE, detail) from None
     with closing(demuxer):
         if (demuxer.duration or 0) > MAX_CLIP_SECONDS or demuxer.frames > MAX_CLIP_FRAMES:

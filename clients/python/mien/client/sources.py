@@ -66,11 +66,11 @@ def camera(number: int) -> Generator[Timed, None, None]:
 def network_camera(address: str) -> Generator[Timed, None, None]:
     import av
 
-    options, first, began = {"rtsp_transport": "tcp"}, None, time.monotonic()
+    options, first, at = {"rtsp_transport": "tcp", "analyzeduration": "200000"}, None, 0.0
     try:
         with av.open(address, options=options, timeout=NETWORK_WAIT_S) as container:
             for frame in container.decode(video=0):
-                at = time.monotonic() - began if frame.pts is None else frame.time
+                at = at if frame.pts is None else frame.time  # The first may have none.
                 first = at if first is None else first
                 yield at - first, _jpeg(frame.to_ndarray(format="rgb24"), "RGB")
     except av.FFmpegError as error:  # Its own message has the address, and so any password.
@@ -88,12 +88,10 @@ def _fragmented(file: IO[bytes]) -> Generator[bytes, None, None]:
     """An MP4's index may be at its end, so its packets are rewrapped. Nothing is encoded again."""
     import av
 
-    from mien.media.demux import open_container
-
     written: list[bytes] = []
     sink: Any = type("Sink", (), {"write": staticmethod(written.append)})
     try:
-        with open_container(file) as source:
+        with av.open(file, "r", "mp4", metadata_errors="ignore") as source:
             video = source.streams.video[0]
             kind = "mp4" if video.codec_context.codec.canonical_name in ("av1", "vp9") else "mov"
             with av.open(sink, "w", kind, container_options=FRAGMENTED) as copy:

@@ -33,7 +33,7 @@ class Scene(Struct, array_like=True):
     def cuts_to(self, image: Pixels) -> bool:
         sampled = cv2.resize(image, [SAMPLES * side for side in SCENE_SIZE])
         small = cv2.resize(sampled, SCENE_SIZE, interpolation=cv2.INTER_AREA)
-        if cv2.meanStdDev(small)[1].max() < FLAT_GREY_LEVELS:
+        if max(cv2.meanStdDev(small)[1].tolist())[0] < FLAT_GREY_LEVELS:
             return False
         before, self.thumbnail = self.thumbnail, small
         if before is None:
@@ -57,7 +57,11 @@ def face_change(before: np.ndarray, now: np.ndarray) -> float:
 
 
 def _change(before: np.ndarray, now: np.ndarray) -> float:
-    a, b = (each.ravel().astype(np.float32) for each in (before, now))
-    count, sum_a, sum_b = len(a), cv2.sumElems(a)[0], cv2.sumElems(b)[0]
-    spreads = (float(a @ a) - sum_a**2 / count) * (float(b @ b) - sum_b**2 / count)
-    return float(1 - (float(a @ b) - sum_a * sum_b / count) / max(spreads, 1) ** 0.5)
+    a, b = before.reshape(len(before), -1), now.reshape(len(now), -1)
+    sum_a, sum_b, squared = cv2.sumElems(a)[0], cv2.sumElems(b)[0], cv2.NORM_L2SQR
+    spread_a, spread_b = (
+        cv2.norm(a, squared) - sum_a**2 / a.size,
+        cv2.norm(b, squared) - sum_b**2 / b.size,
+    )
+    apart = cv2.norm(a, b, squared) - (sum_a - sum_b) ** 2 / a.size
+    return float(1 - (spread_a + spread_b - apart) / 2 / max(spread_a * spread_b, 1) ** 0.5)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from mien.analysis.acquire.motion import Area
 from mien.analysis.acquire.regions import OUTSIDE_GREY, Region, crop
 from mien.analysis.arrays import Floats, Pixels, sigmoid
 from mien.analysis.steps import Call, Steps
@@ -26,10 +27,10 @@ MIN_FACE_SHARE = 1 / 100
 NEAR_PX, FAR_PX = 128, 192
 GRIDS = {"detector_near": ((8, 2), (16, 6)), "detector_far": ((4, 1),)}
 """(stride in pixels, anchors to a cell) for each of a detector's outputs."""
-INPUT_MULTIPLE_PX = 32
+INPUT_MULTIPLE_PX = {"detector_near": 16, "detector_far": 32}
 
 # On scaled FairFace crops, the near detector proposes faces of 18 to 110 px in its input.
-NEAR_SMALLEST_PX = 18
+NEAR_SMALLEST_PX, NEAR_LARGEST_PX = 18, 110
 PYRAMID_STEP = 5
 PYRAMID_TOP_PX = 500
 TILE_PX, TILE_OVERLAP_PX = 768, 64
@@ -58,17 +59,43 @@ def glance(image: Pixels) -> Steps[list[Detection]]:
     return _merge((yield from _whole(image)))
 
 
-def scan(image: Pixels, *, thorough: bool) -> Steps[list[Detection]]:
-    """Proposals for faces of twice the smallest size and up; `thorough` adds lone small ones."""
+def scan(image: Pixels) -> Steps[list[Detection]]:
+    """Proposals for faces of twice the smallest size and up."""
     longer, found = max(image.shape[:2]), [(yield from _whole(image))]
-    if thorough:
-        found.append((yield from _level(image, FAR_PX / longer, "detector_far")))
     scale = NEAR_SMALLEST_PX / (2 * smallest_face_px(image))
     found.append((yield from _level(image, scale)))
     while longer * scale > PYRAMID_TOP_PX:
         scale /= PYRAMID_STEP
         found.append((yield from _level(image, scale)))
     return _merge(np.concatenate(found))
+
+
+def scan_within(image: Pixels, areas: list[Area]) -> Steps[list[Detection]]:
+    """Like `scan`, in parts of the picture."""
+    found = [np.empty((0, 6))]
+    for rows, columns in areas:
+        part = image[rows, columns]
+        scale, corner = (
+            NEAR_SMALLEST_PX / (2 * smallest_face_px(image)),
+            (columns.start, rows.start),
+        )
+        while True:
+            found.append((yield from _level(part, scale)))
+            found[-1][:, :2] += corner
+            if min(part.shape[:2]) * scale <= NEAR_LARGEST_PX:
+                break
+            scale /= PYRAMID_STEP
+    return _merge(np.concatenate(found))
+
+
+def add_far(image: Pixels, proposals: list[Detection]) -> Steps[list[Detection]]:
+    """These proposals, with those for lone small faces merged in."""
+    far = yield from _level(image, FAR_PX / max(image.shape[:2]), "detector_far")
+    near = [
+        (x, y, side, math.cos(angle) * side / 2, math.sin(angle) * side / 2, score)
+        for (x, y, side, angle), score in proposals
+    ]
+    return _merge(np.concatenate([far, np.reshape(near, (-1, 6))]))
 
 
 def scan_finely(image: Pixels) -> Steps[list[Detection]]:
@@ -99,7 +126,7 @@ def _whole(image: Pixels) -> Steps[Floats]:
 
 
 def _level(image: Pixels, scale: float, network: str = "detector_near") -> Steps[Floats]:
-    level, to_picture = _shrink(image, scale)
+    level, to_picture = _shrink(image, scale, INPUT_MULTIPLE_PX[network])
     found = []
     for rows, columns in itertools.product(*map(_spans, level.shape[:2])):
         tile = np.ascontiguousarray(level[rows, columns])
@@ -115,19 +142,19 @@ def _spans(size: int) -> list[slice]:
     return [slice(start, start + TILE_PX) for start in starts]
 
 
-def _shrink(image: Pixels, scale: float) -> tuple[Pixels, Floats]:
+def _shrink(image: Pixels, scale: float, multiple: int) -> tuple[Pixels, Floats]:
     """A detector's input, and the (2, 3) matrix from it back to the picture."""
     height, width = (max(1, round(size * scale)) for size in image.shape[:2])
     # Halving a linear resize is nearly as smooth as one area resize, and ten times as fast.
     level = cv2.resize(image, (2 * width, 2 * height))
     level = cv2.resize(level, (width, height), interpolation=cv2.INTER_AREA)
-    below, beside = -height % INPUT_MULTIPLE_PX, -width % INPUT_MULTIPLE_PX
+    below, beside = -height % multiple, -width % multiple
     level = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=OUTSIDE_GREY)
     matrix = np.array([[image.shape[1] / width, 0, 0], [0, image.shape[0] / height, 0]])
     return np.asarray(level, np.uint8), matrix
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _anchors(height: int, width: int, network: str) -> Floats:
     """(anchors, 2) centres in input pixels."""
     grids = GRIDS[network]

@@ -12,6 +12,7 @@ import numpy as np
 from mien.analysis.arrays import Floats, Pixels
 
 OUTSIDE_GREY = (128, 128, 128)
+GREY_FIRST_BYTES = 600_000
 SAME_FACE_DISTANCE = 0.45
 SAME_FACE_GROWTH = 2.5
 
@@ -48,6 +49,21 @@ class Region(NamedTuple):
 def crop(image: Pixels, region: Region, side_px: int, samples: int = 1) -> Pixels:
     """The region, levelled."""
     return resample(image, region.matrix(side_px), (side_px, side_px), samples)
+
+
+def grey_crop(image: Pixels, region: Region, side_px: int, samples: int) -> Pixels:
+    """Like `crop`. Unless the region is large, turning it grey first halves the cost."""
+    reach = region.side * (abs(math.cos(region.angle)) + abs(math.sin(region.angle))) / 2 + 2
+    left, top = max(int(region.x - reach), 0), max(int(region.y - reach), 0)
+    part = image[top : max(int(region.y + reach), 0), left : max(int(region.x + reach), 0)]
+    if not 0 < part.size < GREY_FIRST_BYTES:
+        return np.asarray(
+            cv2.cvtColor(crop(image, region, side_px, samples), cv2.COLOR_RGB2GRAY), np.uint8
+        )
+    grey = np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), np.uint8)
+    return crop(
+        grey, Region(region.x - left, region.y - top, region.side, region.angle), side_px, samples
+    )
 
 
 def resample(image: Pixels, matrix: Floats, size: tuple[int, int], samples: int) -> Pixels:

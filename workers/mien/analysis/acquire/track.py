@@ -8,15 +8,17 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mien.analysis.acquire import cuts, detect, mesh
+from mien.analysis.acquire import cuts, detect, mesh, motion
 from mien.analysis.acquire.detect import Detection
-from mien.analysis.acquire.find import Sighting, distinct, find, search
+from mien.analysis.acquire.find import LIKELY_SCORE, Sighting, distinct, find, search
 from mien.analysis.acquire.regions import Region
 from mien.analysis.arrays import Pixels
 from mien.analysis.steps import Steps
 
 SEARCH_EVERY_S = 0.45
 """Under the half second within which a new face must be noticed."""
+SWEEP_EVERY = 5
+"""Searches. Between two of the whole picture, only what has changed is searched."""
 SEARCH_EVERY_FRAMES = 30
 """For streams whose clock barely moves."""
 WATCH_S = 0.5
@@ -67,6 +69,9 @@ class Tracker(Struct, frozen=True, array_like=True):
     """The last frame's width and height."""
     searched_at: float = 0
     unsearched_frames: int = 0
+    backdrop: np.ndarray | None = None
+    """The picture at the last search, coarsely."""
+    partial_searches: int = 0
 
 
 def look(
@@ -88,21 +93,36 @@ def look(
 
     known = [sighting.region for sighting in followed]
     hints = [
-        Detection(track.region, score=float(track.visible))
+        Detection(track.region, score=LIKELY_SCORE * track.visible)
         for track in _unclaimed(tracks, followed)
         if track.visible or abs(time - track.seen_at) <= WATCH_S
     ]
     tracker = replace(
         tracker, tracks=tuple(tracks), size=size, unsearched_frames=tracker.unsearched_frames + 1
     )
+    lost = len(followed) < len(leads)
     if (
         resized
-        or len(followed) < len(leads)
+        or lost
         or abs(time - tracker.searched_at) >= SEARCH_EVERY_S
         or tracker.unsearched_frames >= SEARCH_EVERY_FRAMES
     ):
-        others = yield from search(image, hints, known, limit, first=resized)
-        return followed + others, replace(tracker, searched_at=time, unsearched_frames=0)
+        backdrop, areas = motion.backdrop(image), None
+        if (
+            tracker.backdrop is not None
+            and not (resized or lost)
+            and tracker.partial_searches < SWEEP_EVERY
+        ):
+            areas = motion.changed_areas(tracker.backdrop, backdrop, known, size)
+        others = yield from search(image, hints, known, limit, areas, first=resized)
+        partial = 0 if areas is None else tracker.partial_searches + 1
+        return followed + others, replace(
+            tracker,
+            searched_at=time,
+            unsearched_frames=0,
+            backdrop=backdrop,
+            partial_searches=partial,
+        )
     if not followed:
         hints += yield from detect.glance(image)
     return followed + (yield from find(image, hints, known, limit)), tracker

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.analysis.acquire.regions import Region, crop
+from mien.analysis.acquire.regions import Region, grey_crop
 from mien.analysis.arrays import Floats, Pixels
 from mien.analysis.measure.mean_face import MEAN_FACE
 from mien.analysis.measure.procrustes import Similarity
@@ -36,8 +36,7 @@ def crop_points(points: Floats) -> Floats:
 
 def aligned_crops(image: Pixels, heads: Similarity) -> Pixels:
     """(N, 96, 96) grey, from mid forehead to chin, with the face's midline down the middle."""
-    crops = [crop(image, region, CROP_PX, SAMPLES) for region in _regions(heads)]
-    return np.array([cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in crops], np.uint8)
+    return np.array([grey_crop(image, region, CROP_PX, SAMPLES) for region in _regions(heads)])
 
 
 def network_inputs(

@@ -1,5 +1,7 @@
 """Emotion: the network's scores, what follows from them, and the rule-based reading beside them."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mien.analysis.arrays import Floats
@@ -63,9 +65,14 @@ def shows_without_mouth(reading: EmotionReading) -> bool:
     return label in UPPER_FACE_EMOTIONS and reading["scores"][label] >= UPPER_FACE_SCORE
 
 
+@lru_cache(maxsize=1024)
+def _matches(present: tuple[str, ...]) -> list[tuple[Emotion, list[str]]]:
+    return [(name, keys) for name, keys in _PATTERNS if set(present) >= set(keys)]
+
+
 def prototype(units: Readings) -> Prototype | None:
     present = present_units(units)
-    matches = [(name, keys) for name, keys in _PATTERNS if present.keys() >= set(keys)]
+    matches = _matches(tuple(present)).copy()
     for key in sorted(present.keys() & CONTEMPT_UNITS):
         left, right = present[key]["left"], present[key]["right"]
         if left is not None and right is not None:

@@ -68,6 +68,7 @@ class Strokes(Struct, array_like=True):
             if self.counted and then - self.began <= gesture.longest_s:
                 self.end = crossing(self.direction * gesture.speed, last, self.speed, *middles)
             self.began = crossing(direction * gesture.speed, last, self.speed, *middles)
+            self.began = self.began if self.direction else max(self.began, then)
             self.direction, self.size, self.across, self.counted = direction, 0, 0, False
         if direction:
             self.size += abs(moved)

@@ -32,8 +32,10 @@ def embed(
     """The directions a that minimise (Xa)' cost (Xa) over (Xa)' scale (Xa), or else over a'a."""
     points, size = points.astype(float), points.shape[1]
     top = points.T @ (cost @ points)
-    bottom = np.eye(size) if scale is None else points.T @ (scale @ points)
-    bottom += (RIDGE * np.trace(bottom) / size + 1e-12) * np.eye(size)
+    bottom = np.eye(size)
+    if scale is not None:
+        spread = points.T @ (scale @ points)
+        bottom = spread + (RIDGE * np.trace(spread) / size + 1e-12) * bottom
     dimensions = min(dimensions, size)
     if not orthogonal:
         return np.asarray(linalg.eigh(top, bottom)[1][:, :dimensions])

@@ -1,7 +1,7 @@
-"""Times MediaPipe Face Landmarker for benchmarks/speed.py, in MediaPipe's own environment.
+"""Times MediaPipe Face Landmarker for peer.py, in MediaPipe's own environment.
 
 Arguments: the .task file, a .npy file of RGB frames, and the frame rate. For each line of input,
-`video` or `image`, it runs all frames and prints the CPU seconds and the number with a face.
+`video` or `image` and a step, it prints the CPU milliseconds a frame and the share with a face.
 """
 
 import sys
@@ -14,7 +14,8 @@ import numpy as np
 def main() -> None:
     task, frames, fps = sys.argv[1], np.load(sys.argv[2]), float(sys.argv[3])
     vision = mp.tasks.vision
-    for mode in map(str.strip, sys.stdin):
+    for mode, step in map(str.split, sys.stdin):
+        chosen = frames[:: int(step)]
         options = vision.FaceLandmarkerOptions(
             base_options=mp.tasks.BaseOptions(model_asset_path=task),
             running_mode=vision.RunningMode[mode.upper()],
@@ -23,14 +24,15 @@ def main() -> None:
         )
         with vision.FaceLandmarker.create_from_options(options) as landmarker:
             found, started = 0, time.process_time()
-            for index, frame in enumerate(frames):
+            for index, frame in enumerate(chosen):
                 image = mp.Image(mp.ImageFormat.SRGB, frame)
                 if mode == "video":
                     result = landmarker.detect_for_video(image, round(1000 * index / fps))
                 else:
                     result = landmarker.detect(image)
                 found += bool(result.face_landmarks)
-            print(time.process_time() - started, found, flush=True)
+            took_ms = 1000 * (time.process_time() - started)
+            print(took_ms / len(chosen), found / len(chosen), flush=True)
 
 
 if __name__ == "__main__":

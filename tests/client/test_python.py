@@ -1,0 +1,143 @@
+"""The Python client."""
+
+import asyncio
+import io
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from benchmarks import processes
+from benchmarks.videos import rewrapped, video
+from mien.client import AsyncClient, Client, Code, MienError, UnreachableError, to_pandas
+from tests.client.rtsp import camera
+from tests.pictures import JPEG, PORTRAIT, blinking, blinking_mp4, scene_jpeg
+
+
+@pytest.fixture
+def mien(service):
+    with Client(service.url) as client:
+        yield client
+
+
+def test_importing_it_loads_nothing_heavy():
+    script = "import sys, mien.client; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"onnxruntime", "cv2", "av", "pandas", "fastapi"} & set(loaded)
+
+
+def test_paths_bytes_files_and_arrays_give_one_result(mien, tmp_path):
+    PORTRAIT.save(path := tmp_path / "a.png")
+    forms = [
+        path,
+        str(path),
+        path.read_bytes(),
+        io.BytesIO(path.read_bytes()),
+        np.asarray(PORTRAIT),
+        PORTRAIT,
+    ]
+    first, *others = (mien.analyze(form, include=["landmarks"]) for form in forms)
+    assert others == [first] * 5
+    assert to_pandas(first).loc[0, ["facs", "x_0"]].tolist() == [
+        first["faces"][0]["facs"],
+        first["faces"][0]["landmarks"][0][0],
+    ]
+    assert mien.analyze(path, baseline=mien.baseline(path))["faces"][0]["facs"] == ""
+    with pytest.raises(TypeError, match="uint8"):
+        mien.analyze(np.zeros((9, 9, 3)))
+
+
+def test_errors_say_what_to_do(mien, keyed):
+    with pytest.raises(MienError, match="max_faces") as refusal:
+        mien.analyze(JPEG, max_faces=0)
+    assert refusal.value.code is Code.INVALID_OPTIONS
+    with pytest.raises(FileNotFoundError):
+        list(mien.stream("missing.mp4"))
+    with (
+        Client(keyed.url, "wrong") as refused,
+        Client(f"127.0.0.1:{processes.free_port()}") as nowhere,
+    ):
+        for call in (lambda client: client.info(), lambda client: list(client.stream([JPEG]))):
+            with pytest.raises(MienError, match="API key"):
+                call(refused)
+            with pytest.raises(UnreachableError, match="mien serve"):
+                call(nowhere)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "pixels"),
+    [
+        ("mp4", "libx264", "yuv420p"),
+        ("mp4", "libvpx-vp9", "yuv420p"),
+        ("avi", "mpeg4", "yuv420p"),
+        ("flv", "libx264", "yuv420p"),
+        ("gif", "gif", "rgb8"),
+    ],
+)
+def test_a_file_streams_to_the_results_of_its_job(mien, tmp_path, container, codec, pixels):
+    turned = container == "mp4"
+    pictures = [each.rotate(-90 * turned, expand=True) for each in blinking()[:40]]
+    (path := tmp_path / "clip").write_bytes(
+        video(pictures, container, codec, pixels=pixels, rotation=(90, False) * turned)
+    )
+    seen, streamed = [], mien.stream(path)
+    job = mien.wait(mien.submit(path), lambda now: seen.append(now.progress))
+    assert (seen[-1], job.name, job.id in [each.id for each in mien.jobs()]) == (1, "clip", True)
+    assert [(r["time"], r["faces"]) for r in streamed] == [
+        (r["time"], r["faces"]) for r in mien.results(job)
+    ]
+    assert streamed.summary.tracks == job.summary.tracks
+    assert mien.to_pandas(job, "events").query("kind == 'blink'").shape[0] == 1
+
+
+async def test_the_asynchronous_client(service):
+    async with AsyncClient(service.url) as mien:
+        results = await asyncio.gather(*(mien.analyze(JPEG) for _ in range(3)))
+        frames = mien.stream([(0.5, JPEG), (1, b"junk"), (2, JPEG)])
+        assert (await frames.to_pandas())[["frame", "time"]].to_numpy().tolist() == [
+            [0, 0.5],
+            [2, 2],
+        ]
+    assert [error.index for error in frames.errors] == [1]
+    assert results[0] == results[2]
+
+
+def test_leaving_the_loop_ends_the_stream(mien, service):
+    for _ in mien.stream(iter(lambda: JPEG, None)):
+        break
+    processes.wait_for(lambda: "mien_streams 0.0" in service.http.get("/metrics").text, "the end")
+    endless = mien.stream(iter(lambda: JPEG, None))
+    assert len([endless.stop() for _ in endless]) == endless.summary.frames
+
+
+@pytest.mark.parametrize("kind", ["frames", "video"])
+def test_a_stream_resumes_when_its_gateway_is_replaced(service, needs_redis, tmp_path, kind):
+    (path := tmp_path / "a.mp4").write_bytes(rewrapped(blinking_mp4(), "mp4", 6))
+    source = (
+        [scene_jpeg((200 + t % 40, 200, 1)) for t in range(40)] * 8 if kind == "frames" else path
+    )
+    with ExitStack() as stack:
+        cluster = stack.enter_context(processes.cluster(workers=1))
+        results, frames = [], stack.enter_context(Client(cluster.url)).stream(source, fps=30)
+        for result in frames:
+            results.append(result)
+            time.sleep(1.1 * (len(results) == 20))
+            if len(results) == 100:
+                cluster.gateway.kill()
+                stack.enter_context(
+                    processes.gateway("--redis", cluster.redis_url, "--port", cluster.port)
+                )
+    with Client(service.url) as calm:
+        expected = calm.stream(source, fps=30)
+        assert (results, frames.summary) == (list(expected), expected.summary)
+
+
+def test_a_network_camera(mien):
+    with camera(blinking()) as address:
+        results = list(mien.stream(address))
+    assert len(results) > 30
+    assert all(result["faces"][0]["id"] == 1 for result in results)
+    assert results[-1]["time"] == pytest.approx(3, abs=0.7)
