@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import client, processes, videos
 from benchmarks.speed.bench import FPS, Bench, as_jpegs, service_ms, wall_s
 from mien.client import Client
@@ -110,11 +112,20 @@ def by_length(bench: Bench) -> None:
             }
             done.set()
             watcher.join()
+            drift = _drift(service, job["id"], len(frames) * 2)
         print(
-            f"{seconds:5} s: {cpu_ms:.2f} ms a frame; peak memory of gateway {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; exports, s:",
+            f"{seconds:5} s: {cpu_ms:.2f} ms a frame; drift {drift:.2f} degrees; peak memory of gateway {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; exports, s:",
             ", ".join(f"{kind} {took_s:.2f}" for kind, took_s in exports.items()),
             flush=True,
         )
+
+
+def _drift(service: processes.Service, job: str, period: int) -> float:
+    """Of the mean pose, from the loop's first turn to its last."""
+    with Client(service.url) as mien:
+        poses = (face["pose"] for result in mien.results(job) for face in result["faces"][:1])
+        angles = np.array([(pose["yaw"], pose["pitch"], pose["roll"]) for pose in poses if pose])
+    return float(np.abs(angles[:period].mean(axis=0) - angles[-period:].mean(axis=0)).max())
 
 
 def _watch(service: processes.Service, peaks: list[float], done: threading.Event) -> None:

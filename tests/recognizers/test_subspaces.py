@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 from mien.analysis.recognize.trained import classifiers, steps
-from mien.analysis.recognize.trained.methods import METHODS, reduction
+from mien.analysis.recognize.trained.methods import METHODS
 from mien.analysis.recognize.trained.subspaces import (
     LSDA_BALANCE,
     PROJECTIONS,
@@ -80,7 +80,7 @@ def test_orthogonal_bases_are_orthonormal_and_best_at_each_step(name):
 
 
 def test_pca_keeps_the_most_variance_and_lda_the_classes():
-    assert np.abs(reduction(METHODS["pca", "lbp"], POINTS).arrays["weights"][:, 0]).argmax() == 0
+    assert np.abs(METHODS["pca", "lbp"].reduce(POINTS).arrays["weights"][:, 0]).argmax() == 0
     assert np.abs(PROJECTIONS["lda"](POINTS, CLASSES)[:, 0]).argmax() == 3
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Literal
@@ -163,6 +163,9 @@ def _describe(gateway: Gateway, owner: str, job_id: str) -> Job:
     if (job := record.job).status == "done" and job.kind == "video":
         with closing(StoredRecording(place.results, job, emotion=gateway.emotion)) as recording:
             job.summary = recording.summary
+    elif job.kind == "map" and job.recognizer:
+        with suppress(MienError):  # It may have been edited since, or deleted.
+            job.categories = gateway.recognizers.describe(owner, job.recognizer).categories
     return job
 
 

@@ -25,6 +25,8 @@ CLOSING_S = 0.25
 BLINK_S = 0.5
 """FACS draws the line between AU45 and AU43 here."""
 SIDES = ("left", "right")
+HELD_S = 0.2
+"""If the other eye narrows too, anything shorter is a lopsided blink and no wink."""
 WINK_S = 2.0
 WIDENS_S, NARROWS_S = 0.2, 1.0
 LEAST_USUAL, TYPICAL_OPENNESS = 0.25, 0.65
@@ -52,7 +54,8 @@ class Closure(Struct, array_like=True):
 
     def describe(self, end: float, *, seen: bool) -> list[Found]:
         event: Found = {"start": self.start, "end": end, "complete": self.onset_seen and seen}
-        if self.other >= OPEN_SHARE or (self.winking is not None and sum(self.sides) == 1):
+        held = self.winking is not None and sum(self.sides) == 1 and self.longest_s >= HELD_S
+        if self.other >= OPEN_SHARE or held:
             winked = self.winking is not None and event["complete"] and self.longest_s <= WINK_S
             return [{"kind": "wink", **event, "side": SIDES[self.winking or 0]}] if winked else []
         if self.longest_s >= BLINK_S:

@@ -4,6 +4,7 @@ Classes are 0, 1, ..., all present. The steps give each class's probability.
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
@@ -13,9 +14,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from mien.analysis.recognize.trained import features
+from mien.analysis.recognize.trained.reductions import BLOCK_COMPONENTS
 from mien.analysis.recognize.trained.steps import Step, beside, run, step
 from mien.analysis.recognize.trained.subspaces import Projection
 
+EMPHASES = ((1, 0.3, 0.3), (1, 1, 1), (0.3, 1, 0.3), (0.3, 0.3, 1))
+STRENGTH, INNER_FOLDS = 6, 4
+"""These did best on small tasks among the calibration faces, some of them warped."""
 HIDDEN_UNITS = 24
 LEAST_VARIANCE = 0.05
 """Of standardised features. A subject's only neutral picture has not moved at all."""
@@ -26,6 +31,13 @@ Points = np.ndarray
 Classes = np.ndarray
 
 
+class Hints(NamedTuple):
+    neutral: int | None
+    """The class of that name, if any."""
+    subjects: np.ndarray
+    """A number for each example."""
+
+
 def _affine(weights: np.ndarray, bias: np.ndarray, *, logits: bool = False) -> Step:
     """With `logits`, the one output that scikit-learn has for two classes becomes two."""
     if logits and weights.shape[1] == 1:
@@ -33,9 +45,26 @@ def _affine(weights: np.ndarray, bias: np.ndarray, *, logits: bool = False) -> S
     return step("affine", weights=weights, bias=bias)
 
 
-def logistic(points: Points, classes: Classes, strength: float = 0.03) -> list[Step]:
+def logistic(points: Points, classes: Classes, strength: float) -> list[Step]:
     fitted = LogisticRegression(C=strength, max_iter=300).fit(points, classes)
     return [_affine(fitted.coef_.T, fitted.intercept_, logits=True), step("softmax")]
+
+
+def weighed_logistic(points: Points, classes: Classes, hints: Hints) -> list[Step]:
+    """Cross-validation within the training set decides what counts most: units, shape or skin."""
+    folds = np.unique(hints.subjects, return_inverse=True)[1] % INNER_FOLDS
+
+    def loss(scales: np.ndarray) -> float:
+        total = 0.0
+        for held in (folds == fold for fold in range(INNER_FOLDS)):
+            if held.any() and len(np.unique(classes[~held])) == classes.max() + 1:
+                fitted = logistic(points[~held] * scales, classes[~held], STRENGTH)
+                chances = run(fitted, points[held] * scales)[np.arange(held.sum()), classes[held]]
+                total -= np.log(chances + 1e-6).sum()
+        return total
+
+    scales = min((np.repeat(each, BLOCK_COMPONENTS) for each in EMPHASES), key=loss)
+    return [step("scale", centres=0 * scales, scales=1 / scales), *logistic(points * scales, classes, STRENGTH)]
 
 
 def pairwise_margins(points: Points, classes: Classes) -> Step:
@@ -170,9 +199,9 @@ def _mixtures(points: Points, classes: Classes) -> Step:
     return step("gaussians", means=means, roots=roots, offsets=offsets)
 
 
-def gated_mixtures(points: Points, classes: Classes, neutral: int | None) -> list[Step]:
+def gated_mixtures(points: Points, classes: Classes, hints: Hints) -> list[Step]:
     """A network first tells neutral from the rest, if there is such a class."""
-    if neutral is None:
+    if (neutral := hints.neutral) is None:
         return [_mixtures(points, classes), step("softmax")]
     others, count = classes != neutral, classes.max()
     gate = [*_network(points, others, logits=True), step("log_softmax")]

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from mien.analysis.measure import geometry
-from mien.analysis.measure.mean_face import MEAN_FACE
+from mien.analysis.measure.mean_face import MEAN_FACE, TWINS
 from mien.analysis.measure.texture import Bank, Singles, region_texture
 from mien.analysis.recognize.trained.examples import FURROWS, UNITS
 from mien.protocol.baseline import MidlineDistance, Resting, SidedDistance
+from mien.protocol.outline import FACE_68
 
 FACE_BANK = Bank(48, (3, 4.5, 6.75, 10, 15), 8)
 JET_BANK = Bank(48, (3, 6, 12), 6)
@@ -24,6 +25,10 @@ MOTION_UNITS = [0, 1, 4, 5, 10, 11, 12, 16, 17, 18, 19, 20]
 """Of the 24 parameters: brows, eyes, cheeks, brow distance, lip width, corners and both lips."""
 CELLS = 6
 FAINT_INTENSITY = 0.03
+PART_STARTS = (17, 27, 36, 48)
+"""Of the brows, nose, eyes and mouth, among the 68 points."""
+MEASUREMENT_STARTS = (138, 248)
+"""Of the shape and of the skin, among the features `measurements`."""
 HIDDEN_LEVELS = 3
 MILLIMETRES_A_LEVEL = 4
 """On a map, this much motion weighs as much as a level of intensity."""
@@ -103,11 +108,12 @@ def _afa(example: np.ndarray) -> Singles:
 
 
 def _measurements(example: np.ndarray) -> Singles:
-    """Scaled so that the units count for most, then the shape, and then the skin."""
-    units = example["units"].astype(np.float32)
-    shape = example["shape"][::3, :2].astype(np.float32)
-    parts = [np.log(units + FAINT_INTENSITY) * 0.6, units * 0.6, shape * 0.12, _lbp(example) * 0.1]
-    return np.concatenate([part.ravel() for part in parts])
+    """The units, the shape of each part of the face with its sides averaged, and the skin."""
+    units, shape = example["units"].astype(np.float32).ravel(), example["shape"].astype(np.float32)
+    even = (shape + shape[TWINS] * (-1, 1, 1))[list(FACE_68), :2] / 2
+    places = [part for points in np.split(even, PART_STARTS)[1:] for part in (points - points.mean(axis=0), points.mean(axis=0))]
+    parts = [np.log(units + FAINT_INTENSITY), units, *places, _lbp(example)]
+    return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
 
 
 def _expression(example: np.ndarray) -> Singles:

@@ -1,13 +1,13 @@
 """UCSD's reader of clips: SVM outputs over time, into one hidden Markov model for each class."""
 
 import numpy as np
+from sklearn.svm import LinearSVC
 
-from mien.analysis.recognize.trained.classifiers import pairwise_margins
 from mien.analysis.recognize.trained.model import SEQUENCE_STEPS, as_sequence
 from mien.analysis.recognize.trained.steps import Step, emissions, forward, log_sum, run, step
 
 STATES = 5
-ITERATIONS = 12
+ITERATIONS, PEAK_TURNS = 12, 4
 LEAST_SPREAD = 0.15
 """As a share of each value's spread over all classes."""
 NEVER = -1e9
@@ -19,9 +19,8 @@ Clip = tuple[np.ndarray, np.ndarray]
 def fit_sequences(clips: list[Clip], classes: np.ndarray) -> tuple[Step, list[Step]]:
     """The step for each frame, and those for a sequence of what that gives."""
     changes = [points - points[0] for _, points in clips]
-    # A clip has one label, which its frame furthest from the first shows best.
-    peaks = np.array([change[np.linalg.norm(change, axis=1).argmax()] for change in changes])
-    margins = pairwise_margins(peaks, classes)
+    weights = [_peak_detector(changes, classes == each) for each in range(classes.max() + 1)]
+    margins = step("affine", weights=np.transpose(weights), bias=np.zeros(len(weights)))
     sequences = flatten(clips, [margins]).reshape(len(clips), SEQUENCE_STEPS, -1)
     floor = LEAST_SPREAD * sequences.std(axis=(0, 1)) + 1e-6
     fitted = [_baum_welch(sequences[classes == each], floor) for each in range(classes.max() + 1)]
@@ -30,6 +29,21 @@ def fit_sequences(clips: list[Clip], classes: np.ndarray) -> tuple[Step, list[St
         step("hidden_markov", means=means, spreads=spreads, moves=moves),
         step("softmax"),
     ]
+
+
+def _peak_detector(changes: list[np.ndarray], own: np.ndarray) -> np.ndarray:
+    """An SVM for one class's peak frames, against every frame of the other classes.
+
+    Nobody has marked the peaks, so they are found in turns with the SVM.
+    """
+    mine = [change for change, is_own in zip(changes, own, strict=True) if is_own]
+    others = np.concatenate([change for change, is_own in zip(changes, own, strict=True) if not is_own])
+    peaks = np.concatenate(mine)
+    for _ in range(PEAK_TURNS):
+        labels = np.arange(len(peaks) + len(others)) < len(peaks)
+        svm = LinearSVC(C=1, dual=False, class_weight="balanced").fit(np.vstack([peaks, others]), labels)
+        peaks = np.array([change[(change @ svm.coef_[0]).argmax()] for change in mine])
+    return np.asarray(svm.coef_[0])
 
 
 def flatten(clips: list[Clip], steps: list[Step]) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 
 from mien.analysis.recognize.trained import sequences, steps
 from mien.analysis.recognize.trained.assess import assess
+from mien.analysis.recognize.trained.classifiers import Hints
 from mien.analysis.recognize.trained.course import Course
-from mien.analysis.recognize.trained.methods import METHODS, Method, fit, reduction, widening
+from mien.analysis.recognize.trained.methods import METHODS, Method, fit, widening
 from mien.analysis.recognize.trained.steps import Step
 from mien.protocol import recognizers
 from mien.protocol.errors import Code, MienError
@@ -84,9 +85,10 @@ def _fit(course: Course, lesson: Lesson, method: Method, rows: np.ndarray) -> Fi
     if not lesson.clips:
         views = [view[rows] for view in course.views(method.features)]
         targets = np.concatenate([course.targets[rows]] * len(views))
-        return fit(method, np.concatenate(views), targets, course.labels, course.neutral), []
+        hints = Hints(course.neutral, np.tile(course.groups[rows], len(views)))
+        return fit(method, np.concatenate(views), targets, course.labels, hints), []
     clips = _clips(course, method, rows)
-    reduce = reduction(method, np.concatenate([features - features[0] for _, features in clips]))
+    reduce = method.reduce(np.concatenate([features - features[0] for _, features in clips]))
     present, classes = np.unique(course.targets[rows], return_inverse=True)
     if len(present) < 2:
         detail = "Each label needs clips of at least two subjects."
