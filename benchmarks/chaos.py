@@ -26,11 +26,17 @@ from benchmarks.speed.bench import FPS, Bench, as_jpegs
 from mien.client import Client, MienError, UnreachableError
 
 STREAMS, WORKERS = 8, 3
-FAULTS = {"kill a worker": 9, "freeze a worker": 7, "kill the gateway": 2, "kill Redis": 1, "freeze Redis": 1}
+FAULTS = {
+    "kill a worker": 9,
+    "freeze a worker": 7,
+    "kill the gateway": 2,
+    "kill Redis": 1,
+    "freeze Redis": 1,
+}
 """With their weights."""
 FREEZE_S = (0.3, 3)
 CHECKPOINTED_S = 2.5
-"""A stream cannot resume if its gateway dies before it has replaced a checkpoint lost with Redis."""
+"""A stream can resume only once its gateway has replaced the checkpoint lost with Redis."""
 
 
 class Streams:
@@ -43,14 +49,16 @@ class Streams:
         self.answered_at, self.longest_gap_s = [0.0] * STREAMS, 0.0
 
     def run(self, number: int) -> None:
-        source, (expected, summary) = (each[number % 2] for each in (self._sources, self._expected))
+        source, (expected, summary) = self._sources[number % 2], self._expected[number % 2]
         with Client(self._url) as client:
             while not self.stop.is_set():
                 stream, seen = client.stream(source, fps=FPS), 0
                 try:
                     for seen, (result, wanted) in enumerate(zip_longest(stream, expected), 1):  # noqa: B007
                         last, self.answered_at[number] = self.answered_at[number], time.monotonic()
-                        self.longest_gap_s = max(self.longest_gap_s, self.answered_at[number] - last)
+                        self.longest_gap_s = max(
+                            self.longest_gap_s, self.answered_at[number] - last
+                        )
                         self.counts["frames right" if result == wanted else "WRONG"] += 1
                     self.counts["summaries right" if stream.summary == summary else "WRONG"] += 1
                 except (MienError, UnreachableError) as error:
@@ -66,10 +74,15 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    frames, chance = Bench(args.data, None, None, 1).frames("talking.mp4", most=350), random.Random(args.seed)
+    frames, chance = (
+        Bench(args.data, None, None, 1).frames("talking.mp4", most=350),
+        random.Random(args.seed),
+    )
     gaps = defaultdict[str, list[float]](list)
     with ExitStack() as stack, ThreadPoolExecutor(STREAMS) as pool:
-        (clip := Path(stack.enter_context(tempfile.TemporaryDirectory()), "clip.mp4")).write_bytes(videos.video(frames))
+        (clip := Path(stack.enter_context(tempfile.TemporaryDirectory()), "clip.mp4")).write_bytes(
+            videos.video(frames)
+        )
         service = stack.enter_context(processes.cluster(WORKERS))
         streams = Streams(service.url, [as_jpegs(frames), clip])
         running = [pool.submit(streams.run, number) for number in range(STREAMS)]
@@ -103,7 +116,10 @@ def main() -> None:
             for each in running:
                 each.result()
     for fault, seconds in gaps.items():
-        print(f"{fault}, {len(seconds)} times: the longest pause was {np.median(seconds):.2f} s in the median, at most {max(seconds):.2f}")
+        print(
+            f"{fault}, {len(seconds)} times: the longest pause was {np.median(seconds):.2f} s "
+            f"in the median, at most {max(seconds):.2f}"
+        )
     print(dict(streams.counts))
     raise SystemExit(streams.counts["WRONG"] + streams.counts["BROKEN"] > 0)
 

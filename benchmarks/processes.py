@@ -132,7 +132,7 @@ def cluster(workers: int, **settings: str) -> Iterator[Service]:
         started = [
             stack.enter_context(process(*MIEN, "worker", "--redis", url)) for _ in range(workers)
         ]
-        service = stack.enter_context(gateway("--redis", url, **settings))
+        service = stack.enter_context(gateway("--redis", url, program=MIEN, **settings))
         service.workers, service.redis, service.redis_url = started, redis, url
         service.wait_for_workers(workers)
         yield service

@@ -2,7 +2,7 @@
 
 python -m benchmarks.recognizers DATA [emotion] [units] [london] [blinks] [map]
 
-`emotion` and `units` use faces that Mien's own network was not trained on, since `default` reads it.
+`emotion` and `units` use faces that Mien's network was not trained on, since `default` reads it.
 """
 
 import csv
@@ -44,7 +44,8 @@ def train(service: processes.Service, zipped: bytes, method: str) -> Message:
         raise SystemExit(job["error"])
     f1 = np.mean([each["f1"] for each in report["classes"].values()])
     print(
-        f"{method:10} accuracy {report['accuracy']:.3f}, kappa {report['kappa']:.2f}, mean F1 {f1:.2f}, "
+        f"{method:10} accuracy {report['accuracy']:.3f}, kappa {report['kappa']:.2f}, mean "
+        f"F1 {f1:.2f}, "
         f"{report['seconds']} s; {report['examples']} of {job['frames']} files used",
         flush=True,
     )
@@ -52,8 +53,11 @@ def train(service: processes.Service, zipped: bytes, method: str) -> Message:
 
 
 def emotion(service: processes.Service, data: Path) -> None:
-    rows = [row for row in sources.rows(data, "ferplus") if row["split"] == "dev"][:FER_FACES]
-    faces = [(framed(data, r["face"]), max(EMOTIONS, key=lambda name: int(r[name])), "") for r in rows]
+    rows = [row for row in sources.rows(data, "ferplus") if row["split"] == "train"]
+    rows = [row for row in rows if targets.part(row["face"]) != "train"][:FER_FACES]
+    faces = [
+        (framed(data, r["face"]), max(EMOTIONS, key=lambda name: int(r[name])), "") for r in rows
+    ]
     took_s = wall_s(lambda: train(service, archive(faces[:TIMED_FACES]), "default"))
     print(f"{TIMED_FACES} pictures, from upload to recognizer: {took_s:.0f} s")
     print("Commonest class:", Counter(label for _, label, _ in faces).most_common(1))
@@ -62,8 +66,19 @@ def emotion(service: processes.Service, data: Path) -> None:
 
 
 def units(service: processes.Service, data: Path) -> None:
-    labels = [(face, targets.present_units(codes)) for face, codes in targets.read_labels().items() if targets.part(face) == "test"]
-    named = [(face, "+".join(str(n) for n, on in zip(targets.NUMBERS, row, strict=True) if on == 1) or "0") for face, row in labels if not np.isnan(row).any()]
+    labels = [
+        (face, targets.present_units(codes))
+        for face, codes in targets.read_labels().items()
+        if targets.part(face) == "test"
+    ]
+    named = [
+        (
+            face,
+            "+".join(str(n) for n, on in zip(targets.NUMBERS, row, strict=True) if on == 1) or "0",
+        )
+        for face, row in labels
+        if not np.isnan(row).any()
+    ]
     zipped = archive((framed(data, face), label, "") for face, label in named)
     for method in STILL_METHODS:
         train(service, zipped, method)
@@ -71,23 +86,44 @@ def units(service: processes.Service, data: Path) -> None:
 
 def london(service: processes.Service, data: Path) -> None:
     pairs = enumerate(sources.london_pairs(data))
-    rows = [(sources.encoded(data, face), label, str(n)) for n, pair in pairs for face, label in zip(pair, ("neutral", "smiling"), strict=True)]
+    rows = [
+        (sources.encoded(data, face), label, str(n))
+        for n, pair in pairs
+        for face, label in zip(pair, ("neutral", "smiling"), strict=True)
+    ]
     train(service, archive(rows), "default")
 
 
 def blinks(service: processes.Service, data: Path) -> None:
     """Three clips around each model-labelled blink, and as many without one, by source."""
-    labels = [row for row in csv.DictReader(LABELS.read_text().splitlines()) if row["kind"] in ("blink", "eyes_closed")]
+    labels = [
+        row
+        for row in csv.DictReader(LABELS.read_text().splitlines())
+        if row["kind"] in ("blink", "eyes_closed")
+    ]
     rows, chance = [], np.random.default_rng(0)
     for name in sorted({row["clip"] for row in labels if row["sure"] == "1"}):
         frames, fps = client.video_frames(data / "clips" / name)
         length, own = round(BLINK_CLIP_S * fps), [row for row in labels if row["clip"] == name]
-        spans = [(int(r["first"]), int(r["last"]), (r["kind"], r["sure"]) == ("blink", "1")) for r in own]
+        spans = [
+            (int(r["first"]), int(r["last"]), (r["kind"], r["sure"]) == ("blink", "1")) for r in own
+        ]
         starts = range(len(frames) - length)
-        blinking = [at for a, b, sure in spans if sure for at in ((a + b - length) // 2 + n for n in (-2, 0, 2)) if at in starts]
+        blinking = [
+            at
+            for a, b, sure in spans
+            if sure
+            for at in ((a + b - length) // 2 + n for n in (-2, 0, 2))
+            if at in starts
+        ]
         quiet = [at for at in starts if all(b + 3 < at or at + length < a - 3 for a, b, _ in spans)]
-        for label, chosen in (("blink", blinking), ("none", chance.choice(quiet, len(blinking), replace=False))):
-            rows += [(videos.video(frames[at : at + length], fps=fps), label, name) for at in chosen]
+        for label, chosen in (
+            ("blink", blinking),
+            ("none", chance.choice(quiet, len(blinking), replace=False)),
+        ):
+            rows += [
+                (videos.video(frames[at : at + length], fps=fps), label, name) for at in chosen
+            ]
     print(train(service, archive(rows, "mp4"), "svm-hmm")["report"]["confusion"])
 
 
@@ -101,7 +137,13 @@ def expression_map(service: processes.Service, data: Path) -> None:
 
 
 def main() -> None:
-    parts = {"emotion": emotion, "units": units, "london": london, "blinks": blinks, "map": expression_map}
+    parts = {
+        "emotion": emotion,
+        "units": units,
+        "london": london,
+        "blinks": blinks,
+        "map": expression_map,
+    }
     parser = scoring.arguments(__doc__)
     parser.add_argument("parts", nargs="*")
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """Time every feature through every interface, on a quiet Linux machine.
 
-python -m benchmarks.speed DATA --python PYTHON_WITH_MEDIAPIPE --task face_landmarker.task [PART ...]
+python -m benchmarks.speed DATA [PART ...] --python MEDIAPIPE_PYTHON --task face_landmarker.task
 """
 
 import os

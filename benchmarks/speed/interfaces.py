@@ -88,7 +88,8 @@ def by_interface(bench: Bench) -> None:
             before, took_s = service.cpu_seconds(), wall_s(road)
             cpu_ms = 1000 * (service.cpu_seconds() - before) / len(frames)
             print(
-                f"{name:24}server CPU {cpu_ms:5.2f} ms a frame, wall {1000 * took_s / len(frames):5.2f}",
+                f"{name:24}server CPU {cpu_ms:5.2f} ms a frame, wall "
+                f"{1000 * took_s / len(frames):5.2f}",
                 flush=True,
             )
 
@@ -114,7 +115,8 @@ def by_length(bench: Bench) -> None:
             watcher.join()
             drift = _drift(service, job["id"], len(frames) * 2)
         print(
-            f"{seconds:5} s: {cpu_ms:.2f} ms a frame; drift {drift:.2f} degrees; peak memory of gateway {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; exports, s:",
+            f"{seconds:5} s: {cpu_ms:.2f} ms a frame; drift {drift:.2f} degrees; peak memory "
+            f"of gateway {peaks[0]:.0f} MB, worker {peaks[1]:.0f} MB; exports, s:",
             ", ".join(f"{kind} {took_s:.2f}" for kind, took_s in exports.items()),
             flush=True,
         )

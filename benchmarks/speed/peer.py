@@ -89,7 +89,8 @@ def _peer_ms(peer: subprocess.Popen[str], order: str) -> float:
     ms, found = map(float, line.split())
     if found < 0.9:
         print(
-            f"The peer ({order}) found a face in only {found:.0%} of the frames, which makes it faster."
+            f"The peer ({order}) found a face in only {found:.0%} of the frames, which "
+            "makes it faster."
         )
     return ms
 

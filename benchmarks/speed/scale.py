@@ -29,7 +29,8 @@ def by_sessions(bench: Bench) -> None:
         rounds = bench._replace(rounds=min(bench.rounds, 3)).interleaved(runs)
         for name in runs:
             print(
-                f"{name:>2} sessions: {median(rounds, name):.2f} ms a frame, {median(rounds, name, '8'):.2f}x that of 8"
+                f"{name:>2} sessions: {median(rounds, name):.2f} ms a frame, "
+                f"{median(rounds, name, '8'):.2f}x that of 8"
             )
         print(f"The worker's memory afterwards: {service.workers[0].megabytes():.0f} MB")
 
@@ -49,8 +50,10 @@ def live(bench: Bench) -> None:
                 if p
             ]
         print(
-            f"8 cameras, {name}: {load.dropped:.2%} dropped, latency {load.percentile_ms(50):.1f} ms, "
-            f"p99 {load.percentile_ms(99):.1f} ms; CPU {cpu_ms:.2f} ms a frame (gateway, Redis: {', '.join(parts)})",
+            f"8 cameras, {name}: {load.dropped:.2%} dropped, latency "
+            f"{load.percentile_ms(50):.1f} ms, "
+            f"p99 {load.percentile_ms(99):.1f} ms; CPU {cpu_ms:.2f} ms a frame (gateway, "
+            f"Redis: {', '.join(parts)})",
             flush=True,
         )
     print(f"A frame has {sum(map(len, jpegs)) / len(jpegs) / 1000:.0f} kB")
@@ -69,7 +72,8 @@ def two_jobs(bench: Bench) -> None:
             {"one": partial(wall_s, partial(both, one)), "two": partial(wall_s, partial(both, two))}
         )
     print(
-        f"Two jobs: {median(rounds, 'one'):.1f} s on one worker, {median(rounds, 'two'):.1f} s on two: {median(rounds, 'one', 'two'):.2f}x"
+        f"Two jobs: {median(rounds, 'one'):.1f} s on one worker, {median(rounds, 'two'):.1f} "
+        f"s on two: {median(rounds, 'one', 'two'):.2f}x"
     )
 
 

@@ -45,8 +45,10 @@ def _table(
             service_ms(service, partial(client.faces, service, j), STILLS) for j in jpegs[::step]
         )
         print(
-            f"{name:16} found {len(client.faces(service, jpegs[0])):2}, pipeline {median(rounds, name):5.1f} ms "
-            f"({median(rounds, name, usual):.2f}x), JPEG stream {streamed:5.1f} ms, REST {still:5.0f} ms",
+            f"{name:16} found {len(client.faces(service, jpegs[0])):2}, pipeline "
+            f"{median(rounds, name):5.1f} ms "
+            f"({median(rounds, name, usual):.2f}x), JPEG stream {streamed:5.1f} ms, REST "
+            f"{still:5.0f} ms",
             flush=True,
         )
 

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from benchmarks import processes
-from benchmarks.client import faces
-from tests.pictures import JPEG
+from benchmarks.client import exported, faces, run_job, zipped
+from tests.pictures import JPEG, blinking_mp4, labelled_faces
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,7 +51,13 @@ def test_an_install_serves_without_touching_the_network(tmp_path, source):
         (server,) = psutil.Process(service.gateway.handle.pid).children()
         try:
             assert faces(service, JPEG)[0]["emotion"]["label"] == "happiness"
-            assert service.http.get("/v1/info").status_code == 200
+            for path in ("/v1/info", "/", "/web/mien.js", "/web/theme.css"):
+                assert service.http.get(path).status_code == 200
+            assert "Blink" in exported(service, run_job(service, blinking_mp4()), "html")
+            assert (
+                run_job(service, zipped(labelled_faces(4)), "recognizers")["report"]["accuracy"]
+                == 1
+            )
         finally:
             server.terminate()
         service.gateway.handle.wait()

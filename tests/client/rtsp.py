@@ -33,7 +33,10 @@ def _serve(server, stream):
                 re.search(r"CSeq: (\d+)", request)[1],
                 DESCRIPTION * request.startswith("DESCRIBE"),
             )
-            headers = f"CSeq: {number}\r\nSession: 1\r\nTransport: RTP/AVP/TCP;interleaved=0-1\r\nContent-Length: {len(body)}"
+            headers = (
+                f"CSeq: {number}\r\nSession: 1\r\nTransport: "
+                f"RTP/AVP/TCP;interleaved=0-1\r\nContent-Length: {len(body)}"
+            )
             client.sendall(f"RTSP/1.0 200 OK\r\n{headers}\r\n\r\n{body}".encode())
         for index, packet in enumerate(source.demux()):
             for unit in filter(None, re.split(b"\0?\0\0\1", bytes(packet))):

@@ -14,7 +14,8 @@ MODULE = (Path(__file__).parents[2] / "clients/js/mien.js").as_uri()
 PRELUDE = f"""
 import {{ readFileSync }} from "node:fs";
 import {{ Mien }} from "{MODULE}";
-const url = process.argv[1], photo = readFileSync("photo.jpg"), print = (x) => console.log(JSON.stringify(x));
+const url = process.argv[1], photo = readFileSync("photo.jpg");
+const print = (x) => console.log(JSON.stringify(x));
 """
 
 
@@ -35,12 +36,15 @@ def test_pictures_jobs_tokens_and_errors(keyed, tmp_path):
     print((await mien.analyze(photo, { baseline: await mien.baseline(photo) })).faces[0].baseline);
     const job = await mien.wait(await mien.submit(readFileSync("clip.mp4"), { name: "a.mp4" }));
     let blinks = 0;
-    for await (const { events } of mien.results(job)) blinks += events.filter((e) => e.kind === "blink").length;
+    for await (const { events } of mien.results(job))
+      blinks += events.filter((e) => e.kind === "blink").length;
     print([job.name, blinks, (await (await mien.download(job, "events")).text()).slice(0, 9)]);
     await mien.delete(job);
     print(await mien.job(job).catch((error) => error.code));
-    for await (const { index } of new Mien({ url, token: () => mien.createToken() }).stream([photo])) print(index);
-    try { for await (const _ of new Mien({ url }).stream([photo])); } catch (error) { print(error.code); }
+    const page = new Mien({ url, token: () => mien.createToken() });
+    for await (const { index } of page.stream([photo])) print(index);
+    try { for await (const _ of new Mien({ url }).stream([photo])); }
+    catch (error) { print(error.code); }
     """
     with node(script, keyed, tmp_path) as printed:
         assert list(printed) == [True, ["a.mp4", 2, "file,face"], "not_found", 0, "unauthorized"]

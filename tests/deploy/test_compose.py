@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -101,8 +102,9 @@ def test_the_composed_commands_serve(checkout, needs_redis):
             kind, *check = service["healthcheck"]["test"]
             check = ["sh", "-c", *check] if kind == "CMD-SHELL" else [sys.executable, *check[1:]]
             environment = processes.environment(no_proxy="*", **settings)
+            probe = partial(subprocess.run, check, env=environment, capture_output=True)
             processes.wait_for(
-                lambda: not subprocess.run(check, env=environment, capture_output=True).returncode,
+                lambda probe=probe: not probe().returncode,
                 name,
             )
 
@@ -167,7 +169,10 @@ def test_kubernetes_runs_what_compose_runs():
 
 @pytest.fixture
 def certificate(tmp_path):
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out fullchain.pem"
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext "
+        "subjectAltName=IP:127.0.0.1 -keyout key.pem -out fullchain.pem"
+    )
     subprocess.run(
         [program("openssl"), *request.split()], cwd=tmp_path, check=True, capture_output=True
     )
@@ -185,7 +190,8 @@ def test_the_proxy_carries_requests_and_streams_over_tls(service, certificate, t
         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (tmp_path / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {temporary} {site} }}"
+        f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http "
+        f"{{ access_log off; {temporary} {site} }}"
     )
     trust = ssl.create_default_context(cafile=certificate)
     with (
@@ -204,7 +210,10 @@ def test_the_proxy_carries_requests_and_streams_over_tls(service, certificate, t
 @pytest.mark.parametrize("server", ["redis-server", "valkey-server"])
 def test_redis_and_valkey_over_tls(server, certificate):
     port, key = processes.free_port(), certificate.with_name("key.pem")
-    settings = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no --tls-cert-file {certificate} --tls-key-file {key}"
+    settings = (
+        f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no --tls-cert-file "
+        f"{certificate} --tls-key-file {key}"
+    )
     url = f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}"
     with (
         processes.process(program(server), *settings.split(), "--save", ""),

@@ -122,11 +122,9 @@ def test_openface_signs(service):
         math.atan(aside.pose_Tx / aside.pose_Tz), abs=0.06
     )
     assert aside.gaze_angle_x < -0.2 < 0.2 < mirrored.gaze_angle_x
-    assert (
-        middle.x_36 < middle.x_45
-        and middle.eye_lmk_x_8 < middle.eye_lmk_x_36
-        and middle.y_8 > middle.y_27
-    )
+    assert middle.x_36 < middle.x_45
+    assert middle.eye_lmk_x_8 < middle.eye_lmk_x_36
+    assert middle.y_8 > middle.y_27
     assert np.hypot(middle.X_45 - middle.X_36, middle.Z_45 - middle.Z_36) == pytest.approx(
         90, abs=10
     )

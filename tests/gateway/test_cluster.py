@@ -69,7 +69,7 @@ def test_two_workers_give_the_in_process_numbers_and_leave_nothing_in_redis(serv
         stream(cluster, CLIP, resumable=True)
         with redis.Redis.from_url(cluster.redis_url) as store:
             processes.wait_for(
-                lambda: all(key.startswith(b"mien:worker") for key in store.keys()),
+                lambda: all(key.startswith(b"mien:worker") for key in store.scan_iter()),
                 "Redis to empty",
             )
 

@@ -35,7 +35,9 @@ def raw(service, data):
 
 
 def upload(route, size):
-    return f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\nabc".encode()
+    return (
+        f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\nabc"
+    ).encode()
 
 
 def no_streams(service):

@@ -4,7 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,"
+CHECKS += "response_schema_conformance"
 
 
 def test_no_request_gets_a_server_error_or_an_undocumented_answer(service, tmp_path):

@@ -8,6 +8,7 @@ from benchmarks.client import encode
 from benchmarks.videos import video
 from tests.conftest import program
 from tests.pictures import JPEG, blinking, scene
+from tests.test_docs import blocks
 
 RECORD = """async (mimeType) => {
   const socket = new WebSocket(`ws://${location.host}/v1/stream`), answers = [];
@@ -131,3 +132,20 @@ def test_a_media_recorder_is_analysed_while_it_records(page, kind):
         list(range(summary["frames"])),
         0,
     )
+
+
+@pytest.mark.parametrize("name", ["clients.md", "streaming.md"])
+def test_the_manuals_examples_run(page, service, name):
+    (example,) = blocks(name, "js")
+    example = example.replace("localhost:8000", service.url.removeprefix("http://"))
+    if "const camera" not in example:
+        example = (
+            f"const camera = await navigator.mediaDevices.getUserMedia({{ video: true }});{example}"
+        )
+        example += "socket.onmessage = ({ data }) => console.log(data);"
+    script = example.replace("./mien.js", "./web/mien.js")
+    page.route(
+        "**/example.js", lambda route: route.fulfill(body=script, content_type="text/javascript")
+    )
+    with page.expect_console_message(lambda message: "+25" in message.text):
+        page.evaluate("void import('/example.js')")

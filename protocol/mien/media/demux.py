@@ -23,7 +23,7 @@ CLOSED_WORLD = {
     "format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf,gif,h264,hevc",
     "protocol_whitelist": "none",
     "codec_whitelist": "none",  # Probing would decode, and a decoder's crash belongs in a worker.
-    "framerate": f"1/{UNTIMED_STEP_S}",  # Tells a raw stream that states no rate from one that does.
+    "framerate": f"1/{UNTIMED_STEP_S}",  # Gives away a raw stream that states no rate.
 }
 PROMPT = {"probesize": "32", "analyzeduration": "0"}
 """For a stream: without them, the first 20 to 50 frames only serve to probe it."""
@@ -35,7 +35,7 @@ SPLICED_FORMATS = ("mpeg", "mpegts")
 """Their clocks may jump, as where two recordings are joined."""
 JUMP_BACK_S, JUMP_AHEAD_S = 1, 60
 SOUND_LEAD_S = 0.25
-"""Time counts from the first frame, unless sound starts this much earlier, as it does in a player."""
+"""Time counts from the first frame, unless sound starts this much earlier."""
 GAP_S, GAP_STEPS = 0.5, 5
 """A pause this long, and this many usual steps, is worth a warning."""
 MAX_GAPS_NAMED = 10
@@ -50,7 +50,7 @@ class Reader(Protocol):
 
 
 def open_container(file: IO[bytes] | Reader, **options: str) -> InputContainer:
-    container: InputContainer = av.open(  # type: ignore[call-overload]
+    container: InputContainer = av.open(
         file, "r", container_options=CLOSED_WORLD | options, metadata_errors="ignore"
     )
     return container
@@ -244,7 +244,8 @@ def _unsupported(*, streamed: bool) -> MienError:
     detail = (
         "These bytes do not begin a WebM, fragmented MP4, MPEG-TS or raw H.264 stream."
         if streamed
-        else "This is not a video in a supported format, or its header is lost, as when a recording "
+        else "This is not a video in a supported format, or its header is lost, as when "
+        "a recording "
         "to MP4 is cut off. Send an MP4, MOV, MKV, WebM, AVI, FLV, MPEG, WMV or GIF file."
     )
     return MienError(Code.UNSUPPORTED_VIDEO, detail)

@@ -56,7 +56,10 @@ def check_classes(labels: list[str], where: str) -> None:
     elif len(counts) > MAX_CLASSES:
         fault = f"The files {where} have {len(counts)} classes, and the limit is {MAX_CLASSES}."
     elif few:
-        fault = f"Too few examples: each class needs {LEAST_EXAMPLES} files {where}, but {', '.join(few[:5])}."
+        fault = (
+            f"Too few examples: each class needs {LEAST_EXAMPLES} files {where}, but "
+            f"{', '.join(few[:5])}."
+        )
     else:
         return
     raise MienError(Code.INVALID_EXAMPLES, fault)

@@ -2,8 +2,9 @@
 
 from pathlib import PurePath
 
-IMAGES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".tif", ".tiff"}  # fmt: skip
-VIDEOS = {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".gif", ".h264"}  # fmt: skip
+_IMAGES = ".avif .bmp .heic .heif .jfif .jpe .jpeg .jpg .png .tif .tiff .webp"
+_VIDEOS = ".3gp .asf .avi .flv .gif .h264 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts .webm .wmv"
+IMAGES, VIDEOS = set(_IMAGES.split()), set(_VIDEOS.split())
 MEDIA = IMAGES | VIDEOS
 
 

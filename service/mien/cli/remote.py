@@ -123,14 +123,20 @@ async def _attempt(
             client = await stack.enter_async_context(AsyncClient(*address))
             info = await client.info()
             if info.emotions and not target.emotion:
-                return "That server reports emotion. Set MIEN_EMOTION=off there, or leave out --server."
+                return (
+                    "That server reports emotion. Set MIEN_EMOTION=off there, or leave "
+                    "out --server."
+                )
             return await work(client)
         except UnreachableError as error:
             return f"{error} Without --server, this machine does the work."
         except MienError as error:
             if error.code is Code.UNAUTHORIZED:
                 fault = "refused this API key" if target.key else "needs an API key"
-                return f"The server {fault}. Give one of its MIEN_API_KEYS with --key, or in MIEN_API_KEY."
+                return (
+                    f"The server {fault}. Give one of its MIEN_API_KEYS with --key, or in "
+                    "MIEN_API_KEY."
+                )
             return error.detail
         except BrokenPipeError:
             return 1

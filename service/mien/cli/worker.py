@@ -42,7 +42,7 @@ def _serve_metrics(worker: Worker, host: str, port: int) -> None:
     class Handler(MetricsHandler):
         timeout = 10
 
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             if self.path != "/healthz":
                 return super().do_GET()
             self.send_response(200 if worker.healthy else 503)

@@ -53,9 +53,8 @@ def details(event: dict[str, Any]) -> str:
     elif "apex" in event:
         parts.append(f"peak {event['peak']:.1f}")
     elif "amplitude" in event:
-        parts.append(
-            f"{event['count']} strokes of up to {event['amplitude']:g}{' mm' if kind == 'speaking' else '°'}"
-        )
+        unit = " mm" if kind == "speaking" else "°"
+        parts.append(f"{event['count']} strokes of up to {event['amplitude']:g}{unit}")
     elif kind == "flutter":
         parts.append(f"{event['count']} closures")
     elif kind == "wink":

@@ -19,7 +19,11 @@ Path = tuple[str, ...]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 LANDMARKS = 478
 FRAME_COLUMNS = ["file", "frame", "time", "width", "height", "status"]
-EVENT_FIELDS = "face kind unit label side start end duration complete onset apex offset peak count amplitude onset_speed asymmetry au6 during_speech".split()  # noqa: SIM905
+EVENT_FIELDS = (
+    *("face", "kind", "unit", "label", "side", "start", "end", "duration", "complete"),
+    *("onset", "apex", "offset", "peak", "count", "amplitude", "onset_speed", "asymmetry"),
+    *("au6", "during_speech"),
+)
 EYE = ("openness", "iris_x", "iris_y")
 
 

@@ -12,7 +12,10 @@ from fastapi.responses import StreamingResponse
 from mien.protocol.results import Provenance
 
 MAX_STEM_CHARACTERS = 100
-NO_SCRIPTS_FROM_ELSEWHERE = "sandbox allow-scripts; default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+NO_SCRIPTS_FROM_ELSEWHERE = (
+    "sandbox allow-scripts; default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+    "script-src 'unsafe-inline'"
+)
 
 
 def download(
@@ -25,9 +28,10 @@ def download(
     stem = PureWindowsPath(name).stem[:MAX_STEM_CHARACTERS]
     filename = (re.sub(r'[\x00-\x1f\x7f"*:<>?|]', "_", stem).lstrip(". ") or "result") + suffix
     plain = re.sub(r"[^\w.\- ]", "_", filename, flags=re.ASCII)
+    encoded = quote(filename, safe="", errors="replace")
     way = "inline" if media_type == "text/html" else "attachment"
     headers = {
-        "Content-Disposition": f"{way}; filename=\"{plain}\"; filename*=UTF-8''{quote(filename, safe='', errors='replace')}",
+        "Content-Disposition": f"{way}; filename=\"{plain}\"; filename*=UTF-8''{encoded}",
         "Content-Security-Policy": NO_SCRIPTS_FROM_ELSEWHERE,
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "no-store",

@@ -120,5 +120,5 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: Any) -> None:
-        """Unlike uvicorn's, the signal is not raised again before jobs and mail are put in order."""
+        """Uvicorn's own would raise the signal again before jobs and mail are put in order."""
         self.force_exit, self.should_exit = self.should_exit, True

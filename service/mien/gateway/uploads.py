@@ -53,7 +53,7 @@ async def receive(
     check_size: Callable[[int], None],
     write: Callable[[bytes], Awaitable[None]],
 ) -> Form:
-    """Hand the file to `write` in pieces. `check_size` refuses an empty one, or one past `limit`."""
+    """Hand the file to `write` in pieces. `check_size` refuses it if empty, or past `limit`."""
     if (declared := int(request.headers.get("content-length", 0))) > limit + ENVELOPE_BYTES:
         check_size(declared)
     kind, parameters = parse_options_header(request.headers.get("content-type"))

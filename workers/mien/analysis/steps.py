@@ -1,8 +1,8 @@
 """Batching without tangling the analysis.
 
 The analysis of one frame is a generator that yields a `Call` whenever it needs a network.
-`run_together` advances many of them side by side and joins their calls into batches. One that yields
-a `Pause` sits out the rest of the round.
+`run_together` advances many of them side by side and joins their calls into batches. One that
+yields a `Pause` sits out the rest of the round.
 """
 
 from collections import defaultdict

@@ -1,9 +1,9 @@
-"""What a worker's tasks share: threads for slow steps, and the recognizers that it has been sent."""
+"""What a worker's tasks share: threads for slow steps, and the recognizers it has been sent."""
 
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from mien.analysis.pipeline import Request
@@ -37,7 +37,7 @@ class Kit:
     def decode(self, work: Callable[[], T], pixels: int) -> Steps[T]:
         if pixels < self._aside_pixels:
             return _timed("decode", work)
-        return (yield from self._aside(_timed, "decode", work))
+        return (yield from self._aside(partial(_timed, "decode", work)))
 
     def request(
         self, asked: Asked, ask_for: Callable[[str], None], emotion: bool
@@ -50,7 +50,9 @@ class Kit:
                 yield Pause(arrival)
                 data = arrival.result()
                 if digest not in self._recognizers:
-                    self._keep(digest, (yield from self._aside(Trained.load, data)), len(data))
+                    self._keep(
+                        digest, (yield from self._aside(partial(Trained.load, data))), len(data)
+                    )
             self._recognizers[digest] = self._recognizers.pop(digest)
             recognizers[name] = self._recognizers[digest][0]
         return Request(parse_options(asked.options), emotion, recognizers)
@@ -59,8 +61,8 @@ class Kit:
         if arrival := self._awaited.pop(digest, None):
             arrival.set_result(data)
 
-    def _aside(self, work: Callable[..., T], *arguments: object) -> Steps[T]:
-        future = self._decoders.submit(work, *arguments)
+    def _aside(self, work: Callable[[], T]) -> Steps[T]:
+        future = self._decoders.submit(work)
         try:
             yield Pause(future)
         finally:

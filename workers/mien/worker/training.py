@@ -21,7 +21,7 @@ NICENESS = 19
 
 
 class TrainingTask(Task):
-    """Its inputs hold the examples, and `Finish` the lesson. The answer is the recognizer's file."""
+    """Its inputs hold the examples, and `Finish` the lesson. It answers with a recognizer."""
 
     @cached_property
     def _parts(self) -> list[bytes]:

@@ -86,7 +86,7 @@ class Decoder:
         return self._context.decode(raw)
 
     def _shots(self, frames: list[av.VideoFrame], *, stale: bool) -> list[Shot]:
-        shots = []
+        shots: list[Shot] = []
         for frame in frames:
             number = next(iter(self._inside), -1) if frame.pts is None else frame.pts
             packet = self._inside.get(number)

@@ -14,7 +14,7 @@ def to_pandas(results: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> "pd.D
     import pandas as pd
 
     listed: list[Any] = [results] if isinstance(results, Mapping) else list(results)
-    face = next((face for result in listed for face in result.get("faces", ())), {})
+    face: Any = next((face for result in listed for face in result.get("faces", ())), {})
     columns = FaceColumns(
         {
             "include": face,

@@ -27,12 +27,14 @@ def gather(paths: list[Path], ours: Path | None) -> tuple[list[Input], list[str]
     """The inputs, and what is wrong with those paths that give none. `ours` is an output."""
     found: dict[Path, Input] = {}
     faults: list[str] = []
+
+    def unreadable(error: OSError) -> None:
+        faults.append(f"{error.filename}: {error.strerror}")
+
     for path in paths:
         files = [(path, Path(path.name))]
         if path.is_dir():
-            walk = os.walk(
-                path, onerror=lambda error: faults.append(f"{error.filename}: {error.strerror}")
-            )
+            walk = os.walk(path, onerror=unreadable)
             below = sorted(
                 Path(folder, name).relative_to(path) for folder, _, names in walk for name in names
             )

@@ -148,7 +148,8 @@ def _outputs(
     kind = known[0] if len(known) == 1 and len(wanted.outputs) <= 1 else guessed or "jsonl"
     if (place == "-" and len(known) > 1) or (place != "-" and not guessed and len(known) != 1):
         refuse(
-            f"Cannot tell the format of {place}. End it in .csv, .jsonl, .eaf or .html, or add one --format."
+            f"Cannot tell the format of {place}. End it in .csv, .jsonl, .eaf or .html, or "
+            "add one --format."
         )
     if kind in VIDEO_ONLY and any(
         item.path.suffix.lower() in suffixes.IMAGES for item in inputs[:1]

@@ -45,7 +45,10 @@ def of_video(job: Job) -> Iterator[str]:
 
 
 def _of_track(track: TrackSummary) -> Iterator[str]:
-    yield f"  face {track['id']}: {clock(track['start'])} to {clock(track['end'])}, {track['measurable']:.0%} measurable"
+    yield (
+        f"  face {track['id']}: {clock(track['start'])} to {clock(track['end'])}, "
+        f"{track['measurable']:.0%} measurable"
+    )
     events = [
         f"{kind.replace('_', ' ')} {count}"
         for kind, count in track["events"].items()

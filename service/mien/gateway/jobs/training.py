@@ -1,4 +1,4 @@
-"""Jobs that make a recognizer: a worker takes examples from the upload, and then learns from them."""
+"""Jobs that make a recognizer: a worker takes examples from the upload, and then learns."""
 
 import hashlib
 import json

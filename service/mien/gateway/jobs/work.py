@@ -79,7 +79,7 @@ class Work:
 
 
 async def in_thread(call: Callable[..., T], *arguments: object) -> T:
-    """Like `asyncio.to_thread`, but a cancellation waits for it, so that its files can be closed."""
+    """Like `asyncio.to_thread`, but a cancellation waits for it, so its files can be closed."""
     task = asyncio.ensure_future(asyncio.to_thread(call, *arguments))
     try:
         return await asyncio.shield(task)

@@ -16,7 +16,10 @@ BANDWIDTH = 0.33
 """A filter's standard deviation as a share of its frequency: a little over an octave wide."""
 # Each of the 11 regions is around the mean of some of the 68 points: forehead, between the brows,
 # two outer eye corners, two cheeks, nose, two nasolabial folds, mouth and chin.
-REGIONS = ((19, 24), (21, 22), (36, 0), (45, 16), (41, 2), (46, 14), (28,), (31, 48), (35, 54), (62, 66), (57, 8))  # fmt: skip
+REGIONS = (
+    *((19, 24), (21, 22), (36, 0), (45, 16), (41, 2), (46, 14)),
+    *((28,), (31, 48), (35, 54), (62, 66), (57, 8)),
+)
 FOREHEAD_RISE = 0.08
 REGION_SPREAD = 0.06
 """These two are shares of the crop's side."""

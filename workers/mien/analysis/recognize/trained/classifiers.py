@@ -64,7 +64,10 @@ def weighed_logistic(points: Points, classes: Classes, hints: Hints) -> list[Ste
         return total
 
     scales = min((np.repeat(each, BLOCK_COMPONENTS) for each in EMPHASES), key=loss)
-    return [step("scale", centres=0 * scales, scales=1 / scales), *logistic(points * scales, classes, STRENGTH)]
+    return [
+        step("scale", centres=0 * scales, scales=1 / scales),
+        *logistic(points * scales, classes, STRENGTH),
+    ]
 
 
 def pairwise_margins(points: Points, classes: Classes) -> Step:

@@ -13,7 +13,8 @@ from mien.protocol.facs import ACTION_UNITS
 from mien.protocol.outline import FACE_68
 
 FURROWS: tuple[Furrow, ...] = ("crows_feet", "nasolabial", "nasal_root")
-UNITS = [f"AU{n:02}" for n in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 16, 17, 18, 20, 22, 23, 24, 25, 26, 27, 28, 43)]  # fmt: skip
+_NUMBERS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 16, 17, 18, 20, 22, 23, 24, 25, 26, 27, 28, 43)
+UNITS = [f"AU{number:02}" for number in _NUMBERS]
 """Stored recognizers read these, in this order, whatever units are added later."""
 EXAMPLE = np.dtype(
     [

@@ -33,7 +33,14 @@ HIDDEN_LEVELS = 3
 MILLIMETRES_A_LEVEL = 4
 """On a map, this much motion weighs as much as a level of intensity."""
 
-_UPPER: tuple[SidedDistance, ...] = ("inner_brow", "outer_brow", "eye_height", "top_lid", "bottom_lid", "cheek")  # fmt: skip
+_UPPER: tuple[SidedDistance, ...] = (
+    "inner_brow",
+    "outer_brow",
+    "eye_height",
+    "top_lid",
+    "bottom_lid",
+    "cheek",
+)
 _DISTANCES = [*range(13), *range(15, 21)]
 
 
@@ -111,7 +118,11 @@ def _measurements(example: np.ndarray) -> Singles:
     """The units, the shape of each part of the face with its sides averaged, and the skin."""
     units, shape = example["units"].astype(np.float32).ravel(), example["shape"].astype(np.float32)
     even = (shape + shape[TWINS] * (-1, 1, 1))[list(FACE_68), :2] / 2
-    places = [part for points in np.split(even, PART_STARTS)[1:] for part in (points - points.mean(axis=0), points.mean(axis=0))]
+    places = [
+        part
+        for points in np.split(even, PART_STARTS)[1:]
+        for part in (points - points.mean(axis=0), points.mean(axis=0))
+    ]
     parts = [np.log(units + FAINT_INTENSITY), units, *places, _lbp(example)]
     return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
 

@@ -32,14 +32,24 @@ _BAYES: dict[str | None, Classifier] = {
     "cauchy": classifiers.cauchy_bayes,
 }
 METHODS: dict[tuple[str, str | None], Method] = {
-    ("default", None): Method("measurements", blockwise, classifiers.weighed_logistic, informed=True),
-    ("afa", None): Method("afa", standardised, classifiers.face_networks, classifiers.face_networks_for_units),
+    ("default", None): Method(
+        "measurements", blockwise, classifiers.weighed_logistic, informed=True
+    ),
+    ("afa", None): Method(
+        "afa", standardised, classifiers.face_networks, classifiers.face_networks_for_units
+    ),
     ("gabor-svm", None): Method("gabor", partial(principal, 250), classifiers.svms_then_logistic),
     ("svm-hmm", None): Method("measurements", blockwise, classifiers.svms_then_logistic),
-    ("ratio-gmm", None): Method("ratio", partial(principal, 40, whitening=1), classifiers.gated_mixtures, informed=True),
+    ("ratio-gmm", None): Method(
+        "ratio", partial(principal, 40, whitening=1), classifiers.gated_mixtures, informed=True
+    ),
     **{("tan", variant): Method("motion", standardised, fit) for variant, fit in _BAYES.items()},
     **{
-        (name, variant): Method(variant, partial(principal, 100, whitening=name != "pca"), partial(classifiers.nearest_in, project))
+        (name, variant): Method(
+            variant,
+            partial(principal, 100, whitening=name != "pca"),
+            partial(classifiers.nearest_in, project),
+        )
         for name, project in PROJECTIONS.items()
         for variant in variants_of(name)
     },
@@ -72,7 +82,8 @@ def fit(
     method: Method,
     features: np.ndarray,
     targets: np.ndarray,
-    labels: list[str], hints: Hints,
+    labels: list[str],
+    hints: Hints,
 ) -> list[Step]:
     """`targets` is (n,) classes, or (n, units) of whether each unit is present."""
     reduce = method.reduce(features)

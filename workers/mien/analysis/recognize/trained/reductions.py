@@ -29,7 +29,9 @@ def principal(count: int, features: np.ndarray, whitening: float = 0) -> Step:
 def blockwise(features: np.ndarray) -> Step:
     """Units, shape and skin apart, each with BLOCK_COMPONENTS values and a total variance of 1."""
     branches, blocks = [], np.split(np.arange(features.shape[1]), MEASUREMENT_STARTS)
-    for columns, count, is_shape in zip(blocks, BLOCK_COMPONENTS, (False, True, False), strict=True):
+    for columns, count, is_shape in zip(
+        blocks, BLOCK_COMPONENTS, (False, True, False), strict=True
+    ):
         branch = [step("take", columns=columns)]
         branch += [standardised(features[:, columns], LEAST_SPREAD_MM)] * is_shape
         branch.append(principal(count, run(branch, features), whitening=is_shape / 2))

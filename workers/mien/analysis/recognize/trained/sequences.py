@@ -37,11 +37,15 @@ def _peak_detector(changes: list[np.ndarray], own: np.ndarray) -> np.ndarray:
     Nobody has marked the peaks, so they are found in turns with the SVM.
     """
     mine = [change for change, is_own in zip(changes, own, strict=True) if is_own]
-    others = np.concatenate([change for change, is_own in zip(changes, own, strict=True) if not is_own])
+    others = np.concatenate(
+        [change for change, is_own in zip(changes, own, strict=True) if not is_own]
+    )
     peaks = np.concatenate(mine)
     for _ in range(PEAK_TURNS):
         labels = np.arange(len(peaks) + len(others)) < len(peaks)
-        svm = LinearSVC(C=1, dual=False, class_weight="balanced").fit(np.vstack([peaks, others]), labels)
+        svm = LinearSVC(C=1, dual=False, class_weight="balanced").fit(
+            np.vstack([peaks, others]), labels
+        )
         peaks = np.array([change[(change @ svm.coef_[0]).argmax()] for change in mine])
     return np.asarray(svm.coef_[0])
 
