@@ -58,7 +58,8 @@ def emotion(service: processes.Service, data: Path) -> None:
     faces = [
         (framed(data, r["face"]), max(EMOTIONS, key=lambda name: int(r[name])), "") for r in rows
     ]
-    took_s = wall_s(lambda: train(service, archive(faces[:TIMED_FACES]), "default"))
+    common = [face for face in faces if face[1] not in ("disgust", "contempt")]
+    took_s = wall_s(lambda: train(service, archive(common[:TIMED_FACES]), "default"))
     print(f"{TIMED_FACES} pictures, from upload to recognizer: {took_s:.0f} s")
     print("Commonest class:", Counter(label for _, label, _ in faces).most_common(1))
     for method in STILL_METHODS:

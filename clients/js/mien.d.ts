@@ -125,6 +125,8 @@ export interface Track {
   position: Box;
   pose: { yaw: number; pitch: number; roll: number } | null;
   measurable: number;
+  measurable_upper: number;
+  measurable_lower: number;
   blink_rate: number | null;
   events: Record<string, number>;
   action_units: Record<string, Rate | null>;

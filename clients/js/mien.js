@@ -1,9 +1,12 @@
 // Mien's client for browsers and Node. mien.d.ts documents it.
 
 const PASSING = ["no_worker", "overloaded", "shutting_down", "unreachable"];
+const REFUSALS = [1008, 1012, 1013]; // Closes whose reason is the last error message.
 const RETRY_MS = 300;
 const GIVE_UP_MS = 45_000;
 const AHEAD = { live: 2, lossless: 16 };
+// A gateway that owes an answer for so long is gone. It would have said that it has no worker.
+const SILENCE_S = { live: 10, lossless: 35, request: 35 };
 const MAX_HELD_FRAMES = 2000;
 const JPEG_QUALITY = 0.85;
 
@@ -107,10 +110,15 @@ export class Mien {
 
   async #request(method, path, body, signal) {
     const headers = new Headers(this.key ? { Authorization: `Bearer ${this.key}` } : {});
-    const request = { method, body, headers, signal, keepalive: method === "DELETE" };
-    const response = await fetch(new URL(path, this.url), request).catch((error) => {
-      throw signal?.aborted ? error : unreachable(this.url);
-    });
+    const silence = new AbortController();
+    const timer = body ? undefined : setTimeout(() => silence.abort(), 1000 * SILENCE_S.request);
+    const either = AbortSignal.any([silence.signal, signal].filter(Boolean));
+    const request = { method, body, headers, signal: either, keepalive: method === "DELETE" };
+    const response = await fetch(new URL(path, this.url), request)
+      .catch((error) => {
+        throw signal?.aborted ? error : unreachable(this.url);
+      })
+      .finally(() => clearTimeout(timer));
     if (response.ok) return response;
     const problem = await response.json().catch(() => ({}));
     throw problem.code ? new MienError(problem.code, problem.detail) : unreachable(this.url);
@@ -182,7 +190,9 @@ class Stream {
   #onError;
   #socket = null; // Only while it is ready for frames.
   #resume = null;
-  #held = []; // The frames since the last checkpoint.
+  #changes = new Set(); // Every `options` message so far, for a session that starts afresh.
+  #unsent = []; // Those that go out ahead of the next frame.
+  #held = []; // The frames since the last checkpoint, each with its changes.
   #first = 0; // The index of the first of those.
   #answered = 0;
   #offset = 0; // The frames of earlier sessions, which could not be resumed.
@@ -202,8 +212,10 @@ class Stream {
   }
 
   setOptions(options) {
-    this.#start.options = { ...this.#start.options, ...options };
-    this.#socket?.send(JSON.stringify({ type: "options", options }));
+    const change = JSON.stringify({ type: "options", options });
+    this.#changes.delete(change);
+    this.#changes.add(change);
+    this.#unsent.push(change);
   }
 
   stop() {
@@ -240,7 +252,8 @@ class Stream {
       const image = item.image ?? item;
       const data = image instanceof Blob ? await image.arrayBuffer() : image;
       if (this.#ended) break;
-      this.#held.push({ time: item.time, data, sentAt: performance.now() });
+      const changes = this.#unsent.splice(0);
+      this.#held.push({ time: item.time, data, changes, sentAt: performance.now() });
       if (this.#held.length > MAX_HELD_FRAMES) this.#held.at(-MAX_HELD_FRAMES).data = new Uint8Array();
       this.#transmit(this.#held.at(-1));
       await this.#changed.until(room);
@@ -248,7 +261,8 @@ class Stream {
     this.stop();
   }
 
-  #transmit({ time, data }) {
+  #transmit({ time, data, changes }) {
+    for (const change of changes) this.#socket?.send(change);
     if (time !== undefined) this.#socket?.send(JSON.stringify({ type: "time", time }));
     this.#socket?.send(data);
   }
@@ -263,6 +277,7 @@ class Stream {
       if (error.code === "cannot_resume" && live) {
         this.#offset += this.#answered;
         [this.#resume, this.#held, this.#first, this.#answered] = [null, [], 0, 0];
+        this.#unsent = [...this.#changes];
         this.#onStatus?.("restarted");
       } else if (!began || !PASSING.includes(error.code) || Date.now() - brokeAt > GIVE_UP_MS) {
         throw error;
@@ -286,10 +301,20 @@ class Stream {
     }
     const socket = new WebSocket(new URL("v1/stream", url).href.replace(/^http/, "ws"));
     return new Promise((resolve) => {
+      let silentS = 0;
+      const watch = setInterval(() => {
+        const owed = !this.#socket || this.#ended || this.#first + this.#held.length > this.#answered;
+        silentS = owed ? silentS + 1 : 0;
+        if (silentS < SILENCE_S[this.#start.mode] && !this.#closed) return;
+        socket.onclose({});
+        socket.onmessage = null;
+        socket.close(4000); // Unlike 1000, this leaves the checkpoints.
+      }, 1000);
       socket.onopen = () =>
         socket.send(JSON.stringify({ ...this.#start, key, resumable: true, resume: this.#resume }));
       socket.onmessage = ({ data }) => {
         const message = JSON.parse(data);
+        silentS = 0;
         if (message.type === "ready") this.#begin(socket, message);
         else if (message.type === "error" && message.index === null) {
           reason = new MienError(message.code, message.detail);
@@ -297,9 +322,10 @@ class Stream {
         } else this.#take(message);
         this.#changed.raise();
       };
-      socket.onclose = socket.onerror = () => {
+      socket.onclose = socket.onerror = ({ code }) => {
+        clearInterval(watch);
         if (this.#socket === socket) this.#socket = null;
-        resolve(reason);
+        resolve(REFUSALS.includes(code) ? reason : unreachable(url));
       };
     });
   }
@@ -307,7 +333,6 @@ class Stream {
   #begin(socket, { session, secret }) {
     if (this.#closed) return socket.close(1000);
     this.#socket = socket;
-    if (this.#resume) this.setOptions(this.#start.options);
     this.#resume ??= { session, secret, index: 0 };
     for (const frame of this.#held) this.#transmit(frame);
     if (this.#ended) socket.send('{"type":"end"}');

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import av
 import pandas as pd
 import pympi
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from benchmarks import processes
 from benchmarks.client import video_frames
 from tests.pictures import JPEG, PORTRAIT, blinking_mp4, labelled_faces
+from tests.recordings import BEEP_AT_S, with_sound
 
 
 @pytest.fixture
@@ -93,6 +95,50 @@ def test_nothing_is_overwritten_unasked_and_what_is_done_is_skipped(mien, tmp_pa
             "analyze", "study/new.jpg", "--overlay", "study/new.jpg", "--overwrite", status=2
         ).stderr
     )
+
+
+@pytest.mark.parametrize("output", ["all.csv", "all.jsonl", "each/"])
+def test_skipping_knows_a_file_by_its_path_however_it_is_named(mien, tmp_path, output):
+    for folder in ("p1", "p2"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.jpg").write_bytes(JPEG)
+    (tmp_path / "=b.jpg").write_bytes(JPEG)
+
+    def analysed(*paths):
+        return mien("analyze", *paths, "-o", output, "--skip-existing").stdout.count("1 face")
+
+    again = [str(tmp_path / "p1"), "p1/../p2/a.jpg", "./=b.jpg"]
+    assert [analysed("p1/a.jpg"), analysed("p2", "=b.jpg"), analysed(*again)] == [1, 2, 0]
+    if output != "each/":
+        refused = mien("analyze", "study", "-o", output, "--skip-existing", "--mirrored", status=2)
+        assert "another mirrored" in refused.stderr
+
+
+def test_a_format_goes_to_the_output_that_names_none_or_is_refused(mien, tmp_path):
+    mien("analyze", "study/=a.JPG", "-o", "a.jsonl", "-o", "b.txt", "--format", "csv")
+    assert [(tmp_path / name).read_text()[:5] for name in ("a.jsonl", "b.txt")] == [
+        '{"fil',
+        "file,",
+    ]
+    refused = mien("analyze", "study", "-o", "c.csv", "-o", "c.jsonl", "--format", "eaf", status=2)
+    assert "No -o takes the format eaf" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("container", "lead_s", "parts"),
+    [("mp4", 0, 1), ("matroska", 1, 1), ("mpegts", -0.5, 1), ("mpegts", 0, 2)],
+)
+def test_an_overlay_keeps_its_sound_in_step(mien, tmp_path, container, lead_s, parts):
+    rates = [44_100, 48_000][:parts]
+    clip = b"".join(with_sound(blinking_mp4(), container, 3, lead_s, rate) for rate in rates)
+    (tmp_path / "in.mp4").write_bytes(clip)
+    mien("analyze", "in.mp4", "--overlay", "out.mp4")
+    with av.open(tmp_path / "out.mp4") as drawn:
+        first = next(drawn.decode(video=0)).time
+        drawn.seek(0)
+        loud = [f.time - first for f in drawn.decode(audio=0) if abs(f.to_ndarray()).max() > 0.2]
+    onsets = [now for before, now in zip([-9, *loud], loud, strict=False) if now - before > 1]
+    assert onsets == pytest.approx([BEEP_AT_S + 3 * part for part in range(parts)], abs=0.1)
 
 
 def test_a_baseline_standard_output_and_a_pictures_overlay(mien, tmp_path):

@@ -1,6 +1,7 @@
 """The JavaScript client in Node. tests/web has it in a browser."""
 
 import json
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -52,7 +53,15 @@ def test_pictures_jobs_tokens_and_errors(keyed, tmp_path):
 
 def test_a_stream_resumes_when_its_gateway_is_replaced(service, needs_redis, tmp_path):
     script = """
-    const stream = new Mien({ url }).stream(Array(300).fill(photo), { fps: 30 });
+    const stream = new Mien({ url }).stream(frames(), { fps: 30 });
+    function* frames() {
+      for (let at = 0; at < 300; at++) {
+        if (at === 10) stream.setOptions({ max_faces: 0 });
+        if (at === 90) stream.setOptions({ mirrored: true });
+        yield photo;
+      }
+    }
+    stream.setOptions({ fov: 70 });
     for await (const result of stream) {
       print(result);
       if (result.index === 20) await new Promise((resolve) => setTimeout(resolve, 1100));
@@ -65,4 +74,17 @@ def test_a_stream_resumes_when_its_gateway_is_replaced(service, needs_redis, tmp
         results = [next(printed) for _ in range(100)]
         cluster.gateway.kill()
         stack.enter_context(processes.gateway("--redis", cluster.redis_url, "--port", cluster.port))
-        assert [*results, *printed] == stream(service, [JPEG] * 300)
+        inputs = [*[JPEG] * 90, {"type": "options", "options": {"mirrored": True}}, *[JPEG] * 210]
+        assert [*results, *printed] == stream(service, inputs, options={"fov": 70})
+
+
+def test_a_live_stream_leaves_a_silent_gateway(tmp_path):
+    script = """
+    const onStatus = (status) => status === "connected" || (print(status), process.exit());
+    const stream = new Mien({ url }).stream(Array(9999).fill(photo), { mode: "live", onStatus });
+    for await (const { index } of stream) if (!index) print(index);
+    """
+    with processes.gateway() as service, node(script, service, tmp_path) as printed:
+        next(printed)
+        service.gateway.handle.send_signal(signal.SIGSTOP)
+        assert list(printed) == ["reconnecting"]

@@ -1,18 +1,23 @@
 """The Python client."""
 
 import asyncio
+import gc
 import io
+import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import redis
 
 from benchmarks import processes
+from benchmarks.client import started
 from benchmarks.videos import rewrapped, video
-from mien.client import AsyncClient, Client, Code, MienError, UnreachableError, to_pandas
+from mien.client import AsyncClient, Client, Code, MienError, UnreachableError, streaming, to_pandas
 from tests.client.rtsp import camera
 from tests.pictures import JPEG, PORTRAIT, blinking, blinking_mp4, scene_jpeg
 
@@ -133,6 +138,102 @@ def test_a_stream_resumes_when_its_gateway_is_replaced(service, needs_redis, tmp
     with Client(service.url) as calm:
         expected = calm.stream(source, fps=30)
         assert (results, frames.summary) == (list(expected), expected.summary)
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
+def test_a_video_stops_soon_and_whole(mien, tmp_path, container):
+    (path := tmp_path / "clip").write_bytes(rewrapped(blinking_mp4(), container, 30))
+    stream = mien.stream(path)
+    for result in stream:
+        if result["index"] == 10:
+            time.sleep(1)
+            stream.stop()
+    assert (stream.errors, stream.summary.failed) == ([], 0)
+    assert stream.summary.frames < 600
+
+
+def test_a_source_that_waits_holds_up_neither_stop_nor_the_exit(service, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(JPEG)
+    script = f"""
+import queue, mien.client
+(pictures := queue.Queue()).put("a.jpg")
+stream = mien.client.Client("{service.url}").stream(iter(pictures.get, None))
+print(len([stream.stop() for _ in stream]), stream.summary.frames)
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, timeout=30)
+        == b"1 1\n"
+    )
+
+
+def test_callbacks_and_the_garbage_collector_may_use_the_client(mien):
+    seen = []
+    mien.wait(mien.submit(blinking_mp4()), lambda job: seen.append(mien.job(job).id))
+    assert seen
+    cycle = [iter(mien.stream(iter(lambda: JPEG, None)))]
+    cycle.append(cycle)
+    next(cycle[0])
+    del cycle
+    collecting = type("File", (), {"write": lambda *_: gc.collect()})
+    mien.download(seen[0], collecting(), "csv")  # It writes in the client's own thread.
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_checkpoints_last_until_the_client_closes(needs_redis, tmp_path, finished):
+    (path := tmp_path / "a.mp4").write_bytes(rewrapped(blinking_mp4(), "mp4", 2))
+    with (
+        processes.cluster(workers=1) as cluster,
+        redis.Redis.from_url(cluster.redis_url) as store,
+        Client(cluster.url) as mien,
+    ):
+
+        def kept():
+            return [key for key in store.scan_iter() if b"worker" not in key and b"mail" not in key]
+
+        for result in mien.stream(path):
+            if result["index"] == (140 if finished else 5):
+                time.sleep(1)
+                assert kept()
+                if not finished:
+                    break
+        time.sleep(0.5)
+        assert not kept()
+
+
+def test_a_silent_gateway_is_given_up_on(monkeypatch):
+    monkeypatch.setitem(streaming.SILENCE_S, "lossless", 2)
+    monkeypatch.setattr(streaming, "GIVE_UP_S", -1)
+    with processes.gateway() as service, Client(service.url) as mien:
+        results = iter(mien.stream(iter(lambda: JPEG, None)))
+        next(results)
+        service.gateway.handle.send_signal(signal.SIGSTOP)
+        with pytest.raises(UnreachableError, match="silent for 2 s"):
+            list(results)
+
+
+def test_a_busy_server_is_asked_again():
+    with (
+        processes.gateway(MIEN_MAX_STREAMS="1") as service,
+        Client(service.url) as mien,
+        started(service) as other,
+    ):
+        threading.Timer(0.5, other.close).start()
+        assert len(list(mien.stream([JPEG]))) == 1
+
+
+def test_a_lossless_stream_waits_out_an_absence_of_workers(needs_redis, tmp_path):
+    hurry = "from mien.gateway.streams import route\nroute.LOSSLESS_WAIT_S = 0.1"
+    (tmp_path / "sitecustomize.py").write_text(hurry)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(processes.cluster(1, PYTHONPATH=str(tmp_path)))
+        indices = []
+        for result in stack.enter_context(Client(cluster.url)).stream([JPEG] * 60):
+            indices.append(result["index"])
+            if result["index"] == 5:
+                cluster.workers[0].kill()
+                processes.wait_for(lambda: "no_worker" in cluster.gateway.log.read_text(), "it")
+                stack.enter_context(processes.process(*cluster.workers[0].command))
+    assert indices == list(range(60))
 
 
 def test_a_network_camera(mien):

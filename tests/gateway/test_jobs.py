@@ -10,6 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from PIL import ImageOps
@@ -18,6 +19,7 @@ from benchmarks import processes
 from benchmarks.client import events_of, exported, finished, job_results, run_job, submit
 from benchmarks.videos import rewrapped, video
 from tests.pictures import JPEG, blinking, blinking_mp4, centre, scene
+from tests.recordings import shifted, with_sound
 
 UPRIGHT = scene((110, 120, 1), size=(320, 240))
 
@@ -121,6 +123,30 @@ def test_damage_in_the_middle_costs_only_those_frames(service):
     assert 1 <= job["failed"] <= 20
     assert f"{job['failed']} of 90 frames" in job["warnings"][0]
     assert all(frame["faces"] for frame in frames[:35] + frames[62:])
+
+
+@pytest.mark.parametrize("cut", range(1, 6))
+def test_a_trimmed_file_starts_at_0(service, cut):
+    frames = job_results(service, run_job(service, shifted(blinking_mp4(), "mp4", -cut / 30)))
+    assert [f["time"] for f in frames] == pytest.approx(np.arange(90 - cut) / 30, abs=1e-3)
+
+
+@pytest.mark.parametrize("container", ["matroska", "flv", "mp4", "mpegts"])
+def test_longer_sound_or_a_late_start_is_no_damage(service, container):
+    for clip in (with_sound(blinking_mp4(), container, 6), shifted(blinking_mp4(), container, 5)):
+        assert run_job(service, clip)["warnings"] == []
+
+
+@pytest.mark.parametrize("container", ["avi", "mpegts", "mp4"])
+def test_a_few_lost_frames_are_told_of_and_leave_the_times_in_order(service, container):
+    clip = bytearray(video(blinking(), container, "mpeg4" if container == "avi" else "libx264"))
+    with av.open(io.BytesIO(clip)) as source:
+        places = [packet.pos for packet in source.demux()]
+    clip[places[40] : places[44]] = bytes(places[44] - places[40])
+    job = run_job(service, bytes(clip))
+    times = pd.read_csv(io.StringIO(exported(service, job, "csv"))).time
+    assert job["warnings"]
+    assert times.diff().min() > 0.03
 
 
 def sound_only():

@@ -105,3 +105,15 @@ def test_a_zip_cannot_expand_without_limit():
     ):
         with pytest.raises(SheetError, match=named):
             read(bomb)
+
+
+def test_a_number_is_one_subject_and_one_label_however_it_is_written():
+    cells = zip(
+        FILES, ["1", "1.0", "1", "2", "2.0", "2"], ["7", "07", "7.0", "7e0", "8", "8"], strict=True
+    )
+    sheet = "file,label,subject\n" + "".join(f"{','.join(row)}\n" for row in cells)
+    assert ["".join(row[1:]) for row in read(FILES | {"labels.csv": sheet})] == ["17"] * 3 + [
+        "27",
+        "28",
+        "28",
+    ]

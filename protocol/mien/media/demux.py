@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any, Protocol
@@ -38,6 +39,9 @@ SOUND_LEAD_S = 0.25
 """Time counts from the first frame, unless sound starts this much earlier."""
 GAP_S, GAP_STEPS = 0.5, 5
 """A pause this long, and this many usual steps, is worth a warning."""
+LOSS_STEPS = 2.5
+"""The same for MPEG's formats, which have a steady rate, and pass over damage in silence."""
+AVI_SLACK_STEPS = 1.5
 MAX_GAPS_NAMED = 10
 USUAL_STEP_S = 1 / 30
 
@@ -49,9 +53,11 @@ class Reader(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-def open_container(file: IO[bytes] | Reader, **options: str) -> InputContainer:
+def open_container(file: IO[bytes] | Reader, **options: str | None) -> InputContainer:
+    """None lifts an option."""
+    chosen = {name: value for name, value in (CLOSED_WORLD | options).items() if value}
     container: InputContainer = av.open(
-        file, "r", container_options=CLOSED_WORLD | options, metadata_errors="ignore"
+        file, "r", container_options=chosen, metadata_errors="ignore"
     )
     return container
 
@@ -67,13 +73,17 @@ class Demuxer:
             raise _unsupported(streamed=clock is not None) from None
         self._clock = clock
         self._format = self._container.format.name.split(",")[0]
-        self.raw = self._format in RAW_FORMATS
+        self.raw, self.spliced = self._format in RAW_FORMATS, self._format in SPLICED_FORMATS
         self.warnings: list[str] = []
         self.end = 0.0
         """Where the frames so far end, in seconds."""
+        self.origin = 0.0
+        """The container's own time for the moment that counts as 0, as of the latest packet."""
         self.position = 0
         """In bytes."""
         self._gaps = 0
+        self._other_end = 0.0
+        """Where the other streams' packets end, by the container's own time."""
         try:
             self._stream = self._choose_stream()
             self.duration = self._stated_duration()
@@ -99,6 +109,9 @@ class Demuxer:
         ordered = self._format not in UNORDERED_FORMATS
         for packet in self._read():
             if packet.stream.index != stream.index:
+                if packet.pts is not None:
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._other_end = max(self._other_end, end)
                 if sound_start is None and packet.stream.type == "audio" and packet.pts is not None:
                     sound_start = max(float(packet.pts * packet.time_base), 0)
                 continue
@@ -110,15 +123,19 @@ class Demuxer:
                 stamp, tick = self._raw_time(length), None
                 origin, length = 0, length if length < UNTIMED_STEP_S / 4 else 0
             step = length or usual if tick is None or last_tick is None else tick - last_tick
-            spliced = self._format in SPLICED_FORMATS and step > JUMP_AHEAD_S
-            if origin is not None and (step < -JUMP_BACK_S or spliced):
+            if origin is not None and (
+                step < -JUMP_BACK_S or (self.spliced and step > JUMP_AHEAD_S)
+            ):
                 origin, step = origin + step - usual, usual
             if origin is None and stamp is not None and not packet.is_discard:
                 led = sound_start is not None and stamp - sound_start > SOUND_LEAD_S
                 origin = sound_start if led else stamp
+                if count:  # After an edit, the first frame shown need not be the first decoded.
+                    origin = min(origin or 0, max((stream.start_time or 0) * unit, 0))
             step = max(step, 0) if count else 0
             time = None if stamp is None or origin is None else stamp - origin
-            if step > max(GAP_S, GAP_STEPS * usual) and self._format != "gif":
+            self.origin = origin or 0
+            if step > self._longest_step(usual) and count > 1:
                 self._note_gap(self.end, self.end + step - usual)
             usual += (min(step, 2 * usual) - usual) / 8 if step else 0
             last_tick = tick if tick is not None or last_tick is None else last_tick + step
@@ -139,7 +156,7 @@ class Demuxer:
                 # MPEG-TS also flags a whole packet that precedes a join.
                 broken=packet.is_corrupt and self._format != "mpegts",
             )
-        self._note_loss(count)
+        self._note_loss(count, usual)
 
     def _read(self) -> Iterator[av.Packet[Any]]:
         try:
@@ -174,7 +191,7 @@ class Demuxer:
             seconds = float(stream.duration * stream.time_base)
         else:
             seconds = (self._container.duration or 0) / av.time_base
-        guessed = self._format in SPLICED_FORMATS and seconds > MAX_VIDEO_SECONDS
+        guessed = self.spliced and seconds > MAX_VIDEO_SECONDS
         return seconds if seconds > 0 and not guessed else None
 
     def _raw_time(self, length: float) -> float | None:
@@ -189,15 +206,32 @@ class Demuxer:
             )
         return None
 
+    def _longest_step(self, usual: float) -> float:
+        if self._format == "gif":
+            return math.inf
+        return LOSS_STEPS * usual if self.spliced else max(GAP_S, GAP_STEPS * usual)
+
     def _note_gap(self, start: float, end: float) -> None:
         self._gaps += 1
         if self._gaps <= MAX_GAPS_NAMED:
             self.warnings.append(f"The video has no frames from {start:.2f} to {end:.2f} s.")
 
-    def _note_loss(self, count: int) -> None:
+    def _note_loss(self, count: int, usual: float) -> None:
         if self._gaps > MAX_GAPS_NAMED:
             self.warnings.append(f"It has {self._gaps - MAX_GAPS_NAMED} more such gaps.")
-        if self.duration and self.end < self.duration - (0.1 if count < self.frames else GAP_S):
+        if not self.duration:
+            return
+        end = self.end
+        if self._format not in ("mov", "avi"):  # Its duration is that of all streams, from 0.
+            end = max(end + self.origin, self._other_end)
+        missing = self.duration - end
+        if self._format == "avi":
+            if missing > AVI_SLACK_STEPS * usual:
+                self.warnings.append(
+                    f"The file claims {self.duration:.2f} s, but has frames for {self.end:.2f} s: "
+                    "it is cut off or damaged. In AVI, times after any damage come out early."
+                )
+        elif missing > (0.1 if count < self.frames else GAP_S):
             self.warnings.append(
                 f"The file claims {self.duration:.2f} s, but its frames end at {self.end:.2f} s: "
                 "it may be cut off."

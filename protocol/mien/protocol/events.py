@@ -126,7 +126,10 @@ class TrackSummary(TypedDict):
     pose: dict[str, float] | None
     """The mean `yaw`, `pitch` and `roll`."""
     measurable: float
-    """The share of the time from `start` to `end` in which action units could be read."""
+    """The share of the time from `start` to `end` in which the whole face could be read."""
+    measurable_upper: float
+    """The same for the action units of the upper face, which a mask leaves readable."""
+    measurable_lower: float
     blink_rate: float | None
     """A minute of seen eyes. Null if they were seen for under a second, or too rarely."""
     events: dict[str, int]

@@ -3,7 +3,10 @@
 from pathlib import PurePath
 
 _IMAGES = ".avif .bmp .heic .heif .jfif .jpe .jpeg .jpg .png .tif .tiff .webp"
-_VIDEOS = ".3gp .asf .avi .flv .gif .h264 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts .webm .wmv"
+_VIDEOS = (
+    ".264 .265 .3g2 .3gp .asf .avi .f4v .flv .gif .h264 .h265 .hevc .m2t .m2ts .m4v .mkv .mov .mp4 "
+    ".mpeg .mpg .mts .qt .ts .vob .webm .wmv"
+)
 IMAGES, VIDEOS = set(_IMAGES.split()), set(_VIDEOS.split())
 MEDIA = IMAGES | VIDEOS
 

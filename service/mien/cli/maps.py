@@ -40,6 +40,8 @@ def run_map(
         outputs = [path.with_suffix(".html"), path] if is_map_file else outputs
     if odd := [each for each in outputs if each.suffix.lower() not in (".html", ".mien")]:
         refuse(f"{odd[0]}: name the page .html, or the recognizer .mien.")
+    if is_map_file and path in outputs and not overwrite:
+        refuse(f"This would change {path} and its page. Add --overwrite, or name copies with -o.")
     check_new(outputs, overwrite)
 
     async def work(client: AsyncClient) -> None:

@@ -32,6 +32,10 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
 
 
+def from_text(cell: str) -> str:
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
 class FaceColumns:
     def __init__(self, options: Mapping[str, Any], as_text: Callable[[str], str] = as_text) -> None:
         self._as_text = as_text

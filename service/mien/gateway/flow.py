@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mien.broker import metrics
 from mien.gateway.admission import Budget
 from mien.gateway.session import Outcome, Session, Wishes
-from mien.protocol.errors import MienError
+from mien.protocol.errors import Code, MienError
 from mien.protocol.limits import MAX_IMAGE_BYTES, WINDOW
 from mien.protocol.mail import Answer, Checkpoint, Ending, Finish, Input, Picture
 from mien.protocol.stream import Dropped, Error, Summary
@@ -63,6 +63,8 @@ class Delivery:
     answers: tuple[Answer, ...] = ()
     error: MienError | None = None
     """About no frame."""
+    unserved: bool = False
+    """It failed for want of a worker."""
     checkpoint: Checkpoint | None = None
     ending: Ending | None = None
     last: bool = False
@@ -190,6 +192,7 @@ class Flow:
             asyncio.get_running_loop().call_soon(self._dispatch)
 
     def _fail(self, delivery: Delivery, error: MienError, index: int | None) -> None:
+        delivery.unserved = error.code is Code.NO_WORKER
         if index is None:
             delivery.error = error
             self._complete(delivery, ())

@@ -81,7 +81,9 @@ class _WebSocket(_Impatient, WebSocketsSansIOProtocol):
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)
         self._allowance: float = MAX_START_BYTES
-        self.app_state = {**self.app_state, "allow_large_messages": self._admit}
+        self._farewell: asyncio.Future[int | None] = self.loop.create_future()
+        """The code with which the client closes, or None if the connection breaks."""
+        self.app_state = {**self.app_state, "admit": self._admit, "farewell": self._farewell}
 
     def data_received(self, data: bytes) -> None:
         self._allowance -= len(data)
@@ -90,8 +92,16 @@ class _WebSocket(_Impatient, WebSocketsSansIOProtocol):
         else:
             super().data_received(data)
 
+    def connection_lost(self, error: Exception | None) -> None:
+        super().connection_lost(error)
+        if not self._farewell.done():
+            close = self.conn.close_rcvd
+            self._farewell.set_result(close.code if close else None)
+
     def _admit(self) -> None:
         self._allowance = float("inf")
+        # Once the socket is closed, a ping from a slow reader resets it, and unread answers go.
+        self.close_timeout = self.config.app.state.gateway.capacity.idle_seconds
 
 
 class Server(uvicorn.Server):

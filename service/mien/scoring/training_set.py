@@ -4,6 +4,7 @@ Nothing is extracted, so no name in the zip is ever used as a path.
 """
 
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter, defaultdict
@@ -16,6 +17,7 @@ from mien.protocol.limits import MAX_ARCHIVE_BYTES, MAX_EXAMPLES, MAX_IMAGE_BYTE
 from mien.protocol.recognizers import MAX_LABEL_CHARACTERS, check_classes
 from mien.scoring.label_sheet import (
     FILE_HEADINGS,
+    UNKNOWN,
     SheetError,
     fold,
     plain_heading,
@@ -28,6 +30,7 @@ SUBJECT_HEADINGS = ("subject", "subjectid", "person", "participant")
 MAX_SHEET_BYTES = 32 * 2**20
 MAX_NAMED = 5
 UNIT = re.compile(r"(?:au)?\s*[lr]?0*(\d{1,2})[a-e]?")
+SPREADSHEET_ERROR = re.compile(r"#.*[!?]")
 NO_UNITS = ("0", "neutral", "none")
 BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 """Python expands the other methods without a limit."""
@@ -99,7 +102,8 @@ class TrainingSet:
             else:
                 kept.append(entry)
         if not kept:
-            raise SheetError(f"{takes}, and the set has none. Only `svm-hmm` takes clips.")
+            fitting = "default" if self.clips else "svm-hmm"
+            raise SheetError(f"{takes}, and the set has none. Try the method `{fitting}`.")
         return kept
 
     def _read(self, name: str, member: zipfile.ZipInfo, limit: int) -> bytes:
@@ -141,7 +145,9 @@ class TrainingSet:
             if (name := finder.find(file, where)) is None:
                 missing.append(f"{file} (line {number})")
                 continue
-            entry = Entry(name.removeprefix(finder.folder), label, fold(subject), members[name])
+            entry = Entry(
+                name.removeprefix(finder.folder), _tidy(label), _subject(subject), members[name]
+            )
             if entries.setdefault(name, entry) != entry:
                 raise SheetError(f"{where}: {file!r} is listed twice, differently. Keep one line.")
         if missing:
@@ -238,6 +244,19 @@ def _units(label: str) -> str | None:
     found = [UNIT.fullmatch(part.strip()) for part in label.lower().split("+")]
     numbers = sorted({int(match[1]) for match in found if match})
     return "+".join(map(str, numbers)) if all(found) else None
+
+
+def _tidy(cell: str) -> str:
+    """pandas and spreadsheets write 12 as 12.0 in a column that has a gap."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", cell))
+
+
+def _subject(cell: str) -> str:
+    """Two spellings of one subject would put that person on both sides of a fold."""
+    name = fold(_tidy(cell))
+    with suppress(ValueError):
+        name = f"{float(name):.17g}"
+    return "" if name in UNKNOWN or SPREADSHEET_ERROR.fullmatch(name) else name
 
 
 def _some(names: list[str]) -> str:

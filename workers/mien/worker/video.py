@@ -41,6 +41,8 @@ class Decoder:
         self._context: VideoCodecContext | None = None
         self._codec: Codec | None = None
         self._inside: dict[int, Packet] = {}
+        self._causes: dict[int, str] = {}
+        """For those of them that the decoder refused."""
         self._reformatter = VideoReformatter()
         self._troubled = False
         """Since the last keyframe. Otherwise a packet without a frame is no loss: a field, say."""
@@ -54,19 +56,39 @@ class Decoder:
             reel.consumed, reel.held = number + 1, [*reel.held[-MAX_HELD:], number]
         self._inside[number] = packet
         if len(self._inside) > MAX_HELD:
-            del self._inside[next(iter(self._inside))]
+            self._causes.pop(oldest := next(iter(self._inside)), None)
+            del self._inside[oldest]
         try:
             frames = self._decode(number, packet)
         except (av.FFmpegError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error)
             self._troubled = True
-            return self._shot(number, _damaged(cause))
-        return self._shots(frames, stale=packet.stale)
+            if packet.time is None or self._context is None:
+                return self._shot(number, _damaged(cause))
+            self._causes[number] = cause  # It waits for its place among the frames still held.
+            return self._overdue()
+        return self._shots(frames, stale=packet.stale) + self._overdue()
 
     def flush(self) -> list[Shot]:
+        shots: list[Shot] = []
         with suppress(av.FFmpegError):
-            return self._shots(self._context.decode(None), stale=False) if self._context else []
-        return []
+            shots += self._shots(self._context.decode(None), stale=False) if self._context else []
+        return shots + self._lost_before(math.inf) if self._troubled or self._causes else shots
+
+    def _overdue(self) -> list[Shot]:
+        """While nothing decodes, no frame comes to show the place of the oldest refusal."""
+        if not self._causes or len(self._inside) < MAX_HELD:
+            return []
+        return self._lost_before(math.nextafter(self._time(next(iter(self._inside))), math.inf))
+
+    def _lost_before(self, time: float) -> list[Shot]:
+        passed = sorted((n for n in self._inside if self._time(n) < time), key=self._time)
+        errors = {n: _damaged(self._causes.pop(n, "it depends on a lost one")) for n in passed}
+        return [shot for number, error in errors.items() for shot in self._shot(number, error)]
+
+    def _time(self, number: int) -> float:
+        time = self._inside[number].time
+        return math.inf if time is None else time
 
     def _decode(self, number: int, packet: Packet) -> list[av.VideoFrame]:
         if self._context is None and packet.codec:
@@ -92,11 +114,8 @@ class Decoder:
             packet = self._inside.get(number)
             if packet and packet.codec and packet.data:
                 self.replay_from = number
-            if self._troubled and packet and packet.time is not None:
-                passed = [n for n, p in self._inside.items() if (p.time or math.inf) < packet.time]
-                shots += (
-                    s for n in passed for s in self._shot(n, _damaged("it depends on a lost one"))
-                )
+            if (self._troubled or self._causes) and packet and packet.time is not None:
+                shots += self._lost_before(packet.time)
             damaged = frame.is_corrupt or bool(packet and packet.broken)
             self._troubled = damaged or (self._troubled and self.replay_from != number)
             pixels = _damaged("bytes are missing") if damaged else partial(self._upright, frame)
@@ -105,6 +124,7 @@ class Decoder:
 
     def _shot(self, number: int, pixels: Any, *, stale: bool = False) -> list[Shot]:
         reel, packet = self._reel, self._inside.pop(number, None)
+        self._causes.pop(number, None)
         if packet is None or number not in reel.held:
             return []
         reel.held.remove(number)
@@ -113,9 +133,7 @@ class Decoder:
         time = packet.time
         if time is None or (reel.time is not None and time <= reel.time):
             time = 0 if reel.time is None else reel.time + packet.step
-        # An error comes ahead of the frames that the decoder still holds, and must not move them.
-        if packet.time is None or not isinstance(pixels, MienError):
-            reel.time = time if packet.time is None else packet.time
+        reel.time = time if packet.time is None else packet.time
         reel.index += 1
         return [Shot(reel.index - 1, round(time, 6), pixels, stale)]
 

@@ -133,6 +133,13 @@ class AsyncClient:
 
     async def wait(self, job: Job | str, progress: Callable[[Job], object] | None = None) -> Job:
         """The job, once it is done. Raises its error if it fails."""
+        async for now in self.watch(job):
+            if progress:
+                progress(now)
+        return now
+
+    async def watch(self, job: Job | str) -> AsyncGenerator[Job, None]:
+        """The job as it stands, twice a second, until it is done or raises its error."""
         reached_at = time.monotonic()
         while True:
             try:
@@ -142,12 +149,11 @@ class AsyncClient:
                     raise
                 await asyncio.sleep(POLL_S)
                 continue
-            if progress:
-                progress(job)
+            yield job
             if job.error:
                 raise MienError(job.error.code, job.error.detail)
             if job.status == "done":
-                return job
+                return
 
     async def jobs(self) -> list[Job]:
         page = JobList(jobs=[], next="")

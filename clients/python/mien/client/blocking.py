@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+THREAD = "mien-client"
+
 
 @cache
 def _loop(_process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="mien-client", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=THREAD, daemon=True).start()
     return loop
 
 
@@ -49,7 +51,9 @@ def _iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
         while (item := _run(take())) is not None:
             yield item
     finally:
-        if not sys.is_finalizing():
+        if threading.current_thread().name == THREAD:  # The garbage collector runs anywhere.
+            asyncio.run_coroutine_threadsafe(close(), _loop(os.getpid()))
+        elif not sys.is_finalizing():
             _run(close())
 
 
@@ -107,6 +111,17 @@ class Client:
         """A finished job's frame results, without the frames that failed."""
         return _iterate(self._client.results(job))
 
+    def watch(self, job: Job | str) -> Iterator[Job]:
+        """The job as it stands, twice a second, until it is done or raises its error."""
+        return _iterate(self._client.watch(job))
+
+    def wait(self, job: Job | str, progress: Callable[[Job], object] | None = None) -> Job:
+        """The job, once it is done. `progress` is called in this thread, and may use the client."""
+        for now in self.watch(job):
+            if progress:
+                progress(now)
+        return now
+
     stream = _through(AsyncClient.stream, Stream)
     close = _blocking(AsyncClient.close)
     info = _blocking(AsyncClient.info)
@@ -115,7 +130,6 @@ class Client:
     baseline = _blocking(AsyncClient.baseline)
     submit = _blocking(AsyncClient.submit)
     job = _blocking(AsyncClient.job)
-    wait = _blocking(AsyncClient.wait)
     jobs = _blocking(AsyncClient.jobs)
     cancel = _blocking(AsyncClient.cancel)
     delete = _blocking(AsyncClient.delete)

@@ -4,8 +4,11 @@ import io
 import os
 import time
 from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
+
+from mien.protocol.errors import MienError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,9 +19,14 @@ Picture: TypeAlias = "File | np.ndarray | Image.Image"
 Timed = tuple[float | None, bytes]
 
 JPEG_QUALITY = 90
-CHUNK_BYTES = 2**16
+CHUNK_BYTES, MAX_CHUNK_BYTES = 2**15, 2**26
 NETWORK_WAIT_S = 10
-FRAGMENTED = {"movflags": "empty_moov+delay_moov+frag_keyframe", "frag_duration": "500000"}
+FRAGMENTED = {
+    "movflags": "empty_moov+delay_moov+frag_keyframe",
+    "frag_duration": "500000",
+    "frag_size": str(MAX_CHUNK_BYTES),
+    "flush_packets": "1",
+}
 MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 
 
@@ -78,10 +86,21 @@ def network_camera(address: str) -> Generator[Timed, None, None]:
 
 
 def video_file(path: Path) -> Generator[Timed, None, None]:
+    """In chunks that end between frames, so that a stream can stop after any of them."""
     with path.open("rb") as file:
         boxed, _ = file.read(8)[4:] in MP4_BOXES, file.seek(0)
-        chunks = _fragmented(file) if boxed else iter(lambda: file.read(CHUNK_BYTES), b"")
-        yield from ((None, chunk) for chunk in chunks)
+        yield from ((None, chunk) for chunk in (_fragmented(file) if boxed else _cut(path, file)))
+
+
+def _cut(path: Path, file: IO[bytes]) -> Generator[bytes, None, None]:
+    from mien.media.demux import Demuxer
+
+    # Whatever is wrong with the file, the server will say.
+    with suppress(MienError), path.open("rb") as scout, closing(Demuxer(scout)) as demuxer:
+        for _ in demuxer:
+            while (size := demuxer.position - file.tell()) >= CHUNK_BYTES:
+                yield file.read(min(size, MAX_CHUNK_BYTES))
+    yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
 def _fragmented(file: IO[bytes]) -> Generator[bytes, None, None]:
@@ -100,11 +119,12 @@ def _fragmented(file: IO[bytes]) -> Generator[bytes, None, None]:
                     if packet.size:
                         packet.stream = track
                         copy.mux(packet)
-                    yield from written
-                    written.clear()
+                    if written:
+                        yield b"".join(written)
+                        written.clear()
     except (av.FFmpegError, IndexError) as error:
         raise OSError(f"{file.name} has no video that can be read.") from error
-    yield from written
+    yield b"".join(written)
 
 
 def _jpeg(pixels: Any, order: str) -> bytes:

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from mien.cli.analyze import summary
 from mien.cli.analyze.inputs import Input, gather
-from mien.cli.analyze.outputs import Output, Wanted, plan
+from mien.cli.analyze.outputs import Joined, Output, Wanted, plan
 from mien.cli.remote import (
     checked,
     console,
@@ -122,6 +122,9 @@ class _Batch:
             ids.append(name)
         resting = baseline and await _baseline(client, baseline, mirrored=options.mirrored)
         self._options = options.model_copy(update={"baseline": resting, "recognizers": sorted(ids)})
+        for output in self._outputs:
+            if isinstance(output, Joined):
+                output.check(self._options)
         info = await client.info()
         used = self._options.model_dump(mode="json", include=set(Options.model_fields))
         self._provenance = Provenance(version=info.version, models=info.models, options=used)

@@ -10,13 +10,18 @@ from mien.protocol import suffixes
 
 class Input(NamedTuple):
     path: Path
-    within: Path
-    """Its path below the folder that was named, or else its bare name."""
     size: int
 
     @property
     def name(self) -> str:
         return printable(self.path.as_posix())
+
+    @property
+    def within(self) -> Path:
+        """Its path from here, without any `..`: the same however it was named."""
+        whole = Path(os.path.abspath(self.path))  # noqa: PTH100
+        shared = next((each for each in whole.parents if Path.cwd().is_relative_to(each)), None)
+        return whole.relative_to(shared or whole.anchor)
 
     @property
     def is_video(self) -> bool:
@@ -32,19 +37,23 @@ def gather(paths: list[Path], ours: Path | None) -> tuple[list[Input], list[str]
         faults.append(f"{error.filename}: {error.strerror}")
 
     for path in paths:
-        files = [(path, Path(path.name))]
+        files = [path]
         if path.is_dir():
             walk = os.walk(path, onerror=unreadable)
             below = sorted(
                 Path(folder, name).relative_to(path) for folder, _, names in walk for name in names
             )
             media = (each for each in below if each.suffix.lower() in suffixes.MEDIA)
-            files = [(path / each, each) for each in media if not suffixes.is_hidden(each)]
-            files = [pair for pair in files if not ours or pair[0].resolve() != ours.resolve()]
+            files = [path / each for each in media if not suffixes.is_hidden(each)]
+            files = [file for file in files if not ours or file.resolve() != ours.resolve()]
             faults += [f"{path}: no images or videos are in it"] * (not files)
-        for file, within in files:
+        for file in files:
             try:
-                found.setdefault(file.absolute(), Input(file, within, file.stat().st_size))
+                item = Input(file, file.stat().st_size)
+                if file.is_file():
+                    found.setdefault(file.resolve(), item)
+                else:
+                    faults.append(f"{file}: a pipe or a device cannot be read. Save it to a file.")
             except OSError as error:
                 faults.append(f"{file}: {error.strerror}")
     return list(found.values()), faults

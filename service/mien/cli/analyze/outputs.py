@@ -8,14 +8,15 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from mien.cli.analyze.inputs import Input
 from mien.cli.remote import check_new, refuse, whole
 from mien.exports.formats import FORMATS
-from mien.exports.tables import as_text
+from mien.exports.tables import from_text
 from mien.protocol import suffixes
 from mien.protocol.jobs import Format
+from mien.protocol.options import VideoOptions
 
 JOINABLE = ("jsonl", "csv", "events")
 VIDEO_ONLY = ("eaf", "html")
@@ -49,18 +50,30 @@ class Separate:
 class Joined:
     """One file, or standard output, to which each input's results are added whole."""
 
-    def __init__(self, kind: Format, path: Path | None, wanted: Wanted, *, several: bool) -> None:
+    def __init__(self, kind: Format, path: Path | None, wanted: Wanted) -> None:
         self.kind, self.paths = kind, [path] if path else []
-        self._path, self._several = path, several
+        self._path = path
         self._heading: bytes | None = None
         self._done: set[str] = set()
+        self._options: dict[str, Any] = {}
+        """Those that made what the file holds."""
         if path and wanted.skip_existing and path.is_file():
             self._read(path)
         elif path:
             check_new([path], wanted.overwrite, " or --skip-existing")
 
     def needs(self, item: Input) -> bool:
-        return not {item.name, as_text(item.name), ""} & self._done
+        return os.path.realpath(item.name) not in self._done
+
+    def check(self, options: VideoOptions) -> None:
+        given = options.model_dump(mode="json", exclude={"name", "recognizers"})
+        if options.interval:  # Each video then has a baseline of its own.
+            del given["baseline"]
+        if other := [name for name in given if self._options.get(name, given[name]) != given[name]]:
+            refuse(
+                f"{self._path} was made with another {' and '.join(other)}. Use the same options, "
+                "or another name."
+            )
 
     def add(self, item: Input, export: IO[bytes]) -> None:
         heading = export.readline() if self.kind in ("csv", "events") else b""
@@ -69,7 +82,7 @@ class Joined:
                 0, "It has other columns: use the same options as before", str(self._path)
             )
         lines: Iterable[bytes] = export
-        if self.kind == "jsonl" and self._several:
+        if self.kind == "jsonl":
             lines = (
                 b'{"file":%s,%s' % (json.dumps(item.name).encode(), line[1:]) for line in export
             )
@@ -93,11 +106,16 @@ class Joined:
             self._heading = file.readline() if self.kind != "jsonl" else b""
             try:
                 if self.kind == "jsonl":
-                    self._done = {json.loads(line).get("file", "") for line in file}
+                    rows = ((row["file"], row.get("provenance")) for row in map(json.loads, file))
                 else:
-                    self._done = {row[0] for row in csv.reader(map(bytes.decode, file)) if row}
-            except (ValueError, AttributeError, csv.Error):
-                refuse(f"{path} is not an output of mien analyze. Choose another name.")
+                    table = filter(None, csv.reader(map(bytes.decode, file)))
+                    rows = ((from_text(row[0]), row[-1] and json.loads(row[-1])) for row in table)
+                for name, provenance in rows:
+                    if provenance:  # An input's first row has it.
+                        self._done.add(os.path.realpath(name))
+                        self._options |= provenance["options"]
+            except (ValueError, LookupError, TypeError, csv.Error):
+                refuse(f"{path} is not as mien analyze wrote it. Choose another name.")
 
 
 Output = Separate | Joined
@@ -109,6 +127,8 @@ def plan(inputs: list[Input], wanted: Wanted) -> list[Output]:
         refuse(f"--format must be one of {', '.join(FORMATS)}.")
     places = wanted.outputs or ["-"] * bool(known)
     outputs = [output for place in places for output in _outputs(place, known, inputs, wanted)]
+    if unused := [kind for kind in known if kind not in [output.kind for output in outputs]]:
+        refuse(f"No -o takes the format {unused[0]}. Add a name or a folder for it.")
     if overlay := wanted.overlay:
         allowed = (".mp4",) if inputs[0].is_video else OVERLAY_PICTURES
         if len(inputs) > 1 or overlay.suffix.lower() not in allowed:
@@ -130,22 +150,12 @@ def _outputs(
     if place != "-" and (place.endswith(("/", os.sep)) or path.is_dir() or not path.suffix):
         for kind in known or ["csv"]:
             fitting = [item for item in inputs if kind not in VIDEO_ONLY or item.is_video]
-            names = Counter(item.within for item in fitting)
-            # Files of one name from two folders keep those folders' names.
-            stems = {
-                i: i.within
-                if names[i.within] == 1
-                else Path(*i.path.resolve().parts[-len(i.within.parts) - 1 :])
-                for i in fitting
-            }
-            yield Separate(
-                kind,
-                {i: path / f"{stem}{FORMATS[kind].suffix}" for i, stem in stems.items()},
-                wanted,
-            )
+            paths = {item: path / f"{item.within}{FORMATS[kind].suffix}" for item in fitting}
+            yield Separate(kind, paths, wanted)
         return
     guessed = _guess(path, inputs)
-    kind = known[0] if len(known) == 1 and len(wanted.outputs) <= 1 else guessed or "jsonl"
+    chosen = len(known) == 1 and (len(wanted.outputs) <= 1 or not guessed)
+    kind = known[0] if chosen else guessed or "jsonl"
     if (place == "-" and len(known) > 1) or (place != "-" and not guessed and len(known) != 1):
         refuse(
             f"Cannot tell the format of {place}. End it in .csv, .jsonl, .eaf or .html, or "
@@ -158,7 +168,7 @@ def _outputs(
     if kind not in JOINABLE and len(inputs) > 1:
         refuse(f"The format {kind} holds one input. Name a folder: -o results/ --format {kind}")
     if kind in JOINABLE or place == "-":
-        yield Joined(kind, None if place == "-" else path, wanted, several=len(inputs) > 1)
+        yield Joined(kind, None if place == "-" else path, wanted)
     else:
         yield Separate(kind, {inputs[0]: path}, wanted)
 

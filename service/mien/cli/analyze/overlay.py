@@ -3,8 +3,8 @@
 import json
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from threading import Event
@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from mien.analysis.arrays import Pixels
+from mien.cli.analyze.sound import Sound
 from mien.media.demux import Demuxer, open_container
 from mien.protocol.outline import CLOSED_LINES, OPEN_LINES
 from mien.worker.images import decode
@@ -37,12 +38,13 @@ def draw_video(source: Path, lines: IO[bytes], to: Path, stop: Event) -> None:
         source.open("rb") as file,
         source.open("rb") as again,
         closing(Demuxer(file)) as demuxer,
-        open_container(again) as original,
+        open_container(again, codec_whitelist=None) as original,
         av.open(to, "w", "mp4", container_options={"movflags": "faststart"}) as output,
     ):
         video = output.add_stream("libx264", options={"preset": "veryfast", "crf": "21"})
         video.time_base = video.codec_context.time_base = CLOCK
-        sound, recent, last = _sound(original, output), deque[dict[str, Any]](maxlen=32), -1
+        sound = Sound(original, output, demuxer)
+        recent, last = deque[dict[str, Any]](maxlen=32), -1
         for shot, result in zip(play(demuxer), map(json.loads, lines), strict=False):
             if stop.is_set():
                 return
@@ -57,28 +59,9 @@ def draw_video(source: Path, lines: IO[bytes], to: Path, stop: Event) -> None:
             frame.pts = last = max(round(shot.time / CLOCK), last + 1)
             frame.time_base = CLOCK
             output.mux(video.encode(frame))
-            for packet in sound:
-                output.mux(packet)
-                if packet.pts * packet.time_base > shot.time:
-                    break
+            sound.copy_until(shot.time)
         output.mux(video.encode(None))
-
-
-def _sound(original: Any, output: Any) -> Iterator[Any]:
-    """The original's sound as AAC packets for the output, if it has any that can be read."""
-    if not original.streams.audio or original.streams.audio[0].codec_context is None:
-        return iter(())
-    track = output.add_stream("aac", rate=48_000)
-    zero = (original.start_time or 0) / av.time_base
-
-    def packets() -> Iterator[Any]:
-        with suppress(av.FFmpegError, ValueError):
-            for frame in original.decode(audio=0):
-                if frame.pts is not None:
-                    frame.pts -= round(zero / frame.time_base)
-                yield from track.encode(frame)
-
-    return packets()
+        sound.finish()
 
 
 def _drawn(

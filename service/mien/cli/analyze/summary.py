@@ -45,9 +45,11 @@ def of_video(job: Job) -> Iterator[str]:
 
 
 def _of_track(track: TrackSummary) -> Iterator[str]:
+    upper, lower = f"{track['measurable_upper']:.0%}", f"{track['measurable_lower']:.0%}"
+    halves = f" (upper face {upper}, lower {lower})" * (upper != lower)
     yield (
         f"  face {track['id']}: {clock(track['start'])} to {clock(track['end'])}, "
-        f"{track['measurable']:.0%} measurable"
+        f"{track['measurable']:.0%} measurable{halves}"
     )
     events = [
         f"{kind.replace('_', ' ')} {count}"

@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import secrets
 import time
+from collections import deque
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct, msgpack
@@ -20,6 +21,8 @@ EVERY_S = 1.0
 KEPT_S = 60
 KEPT_COUNT = 16
 """A client may not have read the last few."""
+RENEWED_COUNT = 3
+"""Of those, how many outlast `KEPT_S` while the client is connected."""
 WAIT_S = 1.0
 
 
@@ -62,7 +65,7 @@ class Keeper:
         self.secret = resume.secret if resume else secrets.token_urlsafe(24)
         self._broker, self._proof = broker, _proof(owner, self.secret)
         self._indices = found.indices if found else []
-        self._newest: tuple[int, bytes] | None = None
+        self._newest: deque[tuple[int, bytes]] = deque(maxlen=RENEWED_COUNT)
         self._saved_at = 0.0
 
     @property
@@ -76,18 +79,17 @@ class Keeper:
         bookmark = Bookmark(self._proof, start, replace(ledger), time.time(), self._indices)
         newest = ledger.frames, msgpack.encode(bookmark)
         if saved := await self._store(*newest):
-            self._newest = newest
+            self._newest.append(newest)
             await self._forget(old)
         return saved
 
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(KEPT_S / 4)
-            if self._newest:
-                await self._store(*self._newest)
+            for each in list(self._newest):
+                await self._store(*each)
 
     async def clear(self) -> None:
-        self._newest = None
         await self._forget(self._indices)
 
     async def _store(self, index: int, data: bytes) -> bool:

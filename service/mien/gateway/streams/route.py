@@ -15,6 +15,7 @@ from mien.gateway.session import WORKER_WAIT_S, Session, Wishes
 from mien.gateway.streams import resume
 from mien.gateway.streams.inputs import Frames, Video
 from mien.gateway.streams.messages import read, read_start
+from mien.gateway.switchboard import no_worker
 from mien.protocol.errors import PASSING, Code, MienError
 from mien.protocol.limits import WINDOW
 from mien.protocol.mail import Setup
@@ -25,7 +26,7 @@ LOSSLESS_WAIT_S = 30
 """For a worker. Longer than a live frame's, since the frames are still wanted."""
 LAST_WORD_S = 1
 DRAIN_S = 5
-DELIBERATE_CLOSES = (1000, 1001)
+DELIBERATE_CLOSES = (1000, 1001, 1005)
 
 log = logging.getLogger(__name__)
 router = APIRouter()
@@ -38,16 +39,31 @@ class _EndedError(Exception):
 @router.websocket("/v1/stream")
 async def stream(socket: WebSocket, context: Context) -> None:
     await socket.accept()
+    keeper = None
     try:
         try:
             with ExitStack() as stack:
-                await (await _begin(socket, context, stack)).run()
+                running = await _begin(socket, context, stack)
+                keeper = running.keeper
+                await running.run()
         except* _EndedError:
             await socket.close()
         except* MienError as errors:
             await _refuse(socket, errors.exceptions[0])
     except* (WebSocketDisconnect, TimeoutError):
         pass
+    if keeper:
+        await _part(socket, keeper)
+
+
+async def _part(socket: WebSocket, keeper: resume.Keeper) -> None:
+    """Only the client's close shows that it has read all that it wants, and will not resume."""
+    async with asyncio.TaskGroup() as group:
+        keeping = group.create_task(keeper.keep_alive())
+        await asyncio.wait([socket.state.farewell], timeout=resume.KEPT_S)
+        keeping.cancel()
+    if socket.state.farewell.done() and socket.state.farewell.result() in DELIBERATE_CLOSES:
+        await keeper.clear()
 
 
 async def _refuse(socket: WebSocket, error: BaseException) -> None:
@@ -66,7 +82,7 @@ async def _refuse(socket: WebSocket, error: BaseException) -> None:
 async def _begin(socket: WebSocket, gateway: Gateway, stack: ExitStack) -> "_Stream":
     given = start = await read_start(socket)
     owner = gateway.access.check(socket, start.key, stream=True)
-    socket.state.allow_large_messages()
+    socket.state.admit()
     broker, ledger, found, begins_at = gateway.board.broker, Ledger(), None, 0.0
     if given.resume:
         found = await resume.find(broker, owner, given.resume)
@@ -106,12 +122,12 @@ class _Stream:
         keeper: resume.Keeper | None,
     ) -> None:
         self._socket, self._gateway, self._owner, self._start = socket, gateway, owner, start
-        self._flow, self._inputs, self._keeper = flow, inputs, keeper
+        self._flow, self._inputs, self.keeper = flow, inputs, keeper
         self._waiting_since = {"send": 0.0, "read": 0.0}
         """When each began to wait for the client, or 0."""
 
     async def run(self) -> None:
-        keeper = self._keeper
+        keeper = self.keeper
         if keeper:
             await self._save(self._inputs.wishes)
         session = keeper.session if keeper else secrets.token_hex(12)
@@ -148,13 +164,9 @@ class _Stream:
                         return inputs.end()
             except MienError as error:
                 self._flow.refuse(error)
-            except WebSocketDisconnect as gone:
-                if self._keeper and gone.code in DELIBERATE_CLOSES:
-                    await self._keeper.clear()
-                raise
 
     async def _write(self) -> None:
-        flow, keeper = self._flow, self._keeper
+        flow, keeper = self._flow, self.keeper
         while True:
             delivery = await flow.next()
             await self._send(delivery)
@@ -163,21 +175,20 @@ class _Stream:
             if delivery.checkpoint and keeper and keeper.due and await self._save(delivery.wishes):
                 await self._say(Saved(index=flow.ledger.frames).model_dump_json())
         await self._say(flow.ledger.summary(delivery.ending).model_dump_json())
-        if keeper:
-            await keeper.clear()
         log.info("A stream ended after %d frames", flow.ledger.frames)
         raise _EndedError
 
     async def _send(self, delivery: Delivery) -> None:
+        if delivery.unserved:
+            # A video cannot go on without the packet. A stream that can resume loses nothing by
+            # ending here, and only a live one would rather lose a frame.
+            wanted = delivery.last or self._start.mode == "lossless"
+            if (self.keeper and wanted) or (self._start.input == "video" and not delivery.last):
+                raise no_worker()
         for answer in delivery.answers:
             await self._say(answer.text)
-        if error := delivery.error:
-            # A video cannot go on without the packet, nor can a resumable stream end without its
-            # last events.
-            lost = self._keeper if delivery.last else self._start.input == "video"
-            if error.code is Code.NO_WORKER and lost:
-                raise error
-            await self._say(Error.of(error).model_dump_json())
+        if delivery.error:
+            await self._say(Error.of(delivery.error).model_dump_json())
 
     async def _say(self, text: str) -> None:
         self._waiting_since["send"] = time.monotonic()
@@ -185,10 +196,10 @@ class _Stream:
         self._waiting_since["send"] = 0
 
     async def _save(self, wishes: Wishes | None) -> bool:
-        assert self._keeper is not None
+        assert self.keeper is not None
         options = Options.model_validate_json((wishes or Wishes()).asked.options)
         start = self._start.model_copy(update={"options": options, "key": None, "resume": None})
-        return await self._keeper.save(start.model_dump_json(), self._flow.ledger)
+        return await self.keeper.save(start.model_dump_json(), self._flow.ledger)
 
     async def _watch(self, reading: asyncio.Task[None]) -> None:
         """Ends the stream if its client stalls, or if the gateway drains."""

@@ -20,8 +20,8 @@ CHANGED_LEVELS, CHANGED_SHARE = 12, 0.55
 SUDDEN = 3
 """A cut changes this many times more than the frames before it, which a pan does not."""
 FACE_SIZE = 24
-FACE_CHANGE = 0.2
-"""Different FairFace faces differ by over 0.3."""
+FACE_CHANGE, FACE_CHANGE_A_SECOND = 0.05, 0.6
+"""At 30 fps a face changes by under 0.03. Two people posed alike in one studio differ by 0.08."""
 FACE_STEP_S = 0.25
 """Over a longer time, a face may change that much by itself."""
 
@@ -54,6 +54,10 @@ def face_change(before: np.ndarray, now: np.ndarray) -> float:
     """The lesser of the upper and the lower half's, since a hand or a grimace changes one."""
     halves = (slice(FACE_SIZE // 2), slice(FACE_SIZE // 2, None))
     return min(_change(before[half], now[half]) for half in halves)
+
+
+def is_another(change: float, change_before: float, elapsed_s: float) -> bool:
+    return change > max(FACE_CHANGE + FACE_CHANGE_A_SECOND * elapsed_s, SUDDEN * change_before)
 
 
 def _change(before: np.ndarray, now: np.ndarray) -> float:

@@ -141,7 +141,7 @@ def advance(
             sighting.region, strangers, lost, time
         )
         change = _change(known, thumbnail, time)
-        if known and change and change > max(cuts.FACE_CHANGE, cuts.SUDDEN * known.change):
+        if known and change and cuts.is_another(change, known.change, abs(time - known.seen_at)):
             lost, known = [track for track in lost if track is not known], None
         fitted = sighting.points is not None
         track = Track(next_id, sighting.region, time, fitted, thumbnail=thumbnail)

@@ -8,6 +8,8 @@ from mien.protocol.facs import ACTION_UNITS, EMOTIONS
 from mien.protocol.results import Face
 
 LEAST_WATCHED_S = 1.0
+INSTANT_S = 1e-9
+"""What a frame counts for when no time has passed, as in a track of one frame."""
 BLINK_KINDS = ("blink", "flutter")
 
 
@@ -16,10 +18,9 @@ class Tally(Struct, array_like=True):
     end: float
     frames: int = 0
     posed: int = 0
-    readable: int = 0
     box: list[float] = []
     angles: list[float] = []
-    readable_s: float = 0
+    whole_s: float = 0
     upper_s: float = 0
     lower_s: float = 0
     blinks: int = 0
@@ -38,9 +39,11 @@ class Tally(Struct, array_like=True):
             self.angles = [yaw + pose["yaw"], pitch + pose["pitch"], roll + pose["roll"]]
             self.posed += 1
         if face["quality"]["level"] == "action_units":
-            self.readable, self.readable_s = self.readable + 1, self.readable_s + elapsed
-            self.upper_s += elapsed if face["action_units"]["AU01"] else 0
-            self.lower_s += elapsed if face["action_units"]["AU12"] else 0
+            upper, lower = (bool(face["action_units"][key]) for key in ("AU01", "AU12"))
+            seconds = max(elapsed, INSTANT_S)
+            self.upper_s += seconds * upper
+            self.lower_s += seconds * lower
+            self.whole_s += seconds * (upper and lower)
 
     def add_event(self, event: Found) -> None:
         self.kinds[event["kind"]] = self.kinds.get(event["kind"], 0) + 1
@@ -50,7 +53,7 @@ class Tally(Struct, array_like=True):
             self.seconds[name] = self.seconds.get(name, 0) + event["end"] - event["start"]
 
     def summary(self, face: int, eyes_s: float, emotion_s: float) -> TrackSummary:
-        span = self.end - self.start
+        span = max(self.end - self.start, INSTANT_S * self.frames)
         watched = {"upper": self.upper_s, "lower": self.lower_s}
         units = {
             unit.key: self._rate(unit.key, watched[unit.region]) if watched[unit.region] else None
@@ -58,7 +61,6 @@ class Tally(Struct, array_like=True):
             if unit.key in self.counts or not watched[unit.region]
         }
         shown = [name for name in EMOTIONS if name in self.counts]
-        measurable = self.readable_s / span if span > 0 else self.readable / self.frames
         return {
             "id": face,
             "start": self.start,
@@ -68,7 +70,9 @@ class Tally(Struct, array_like=True):
             "pose": _means(("yaw", "pitch", "roll"), self.angles, self.posed)
             if self.posed
             else None,
-            "measurable": round(min(measurable, 1), 3),
+            "measurable": round(min(self.whole_s / span, 1), 3),
+            "measurable_upper": round(min(self.upper_s / span, 1), 3),
+            "measurable_lower": round(min(self.lower_s / span, 1), 3),
             "blink_rate": round(60 * self.blinks / eyes_s, 1)
             if eyes_s >= LEAST_WATCHED_S
             else None,
