@@ -95,7 +95,7 @@ def test_tables_name_everything():
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", PAGES[page].read_text()):
-        text = (PAGES[page].parent / (file or page)).read_text()
+        text = (PAGES[page].parent / (file or page)).read_text(errors="replace")
         headings = [
             title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
         ]

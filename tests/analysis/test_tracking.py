@@ -80,12 +80,12 @@ def test_a_face_elsewhere_or_much_later_gets_a_new_id(networks, x, gap):
     assert list(follow(networks.run, pictures, fps=10)[-1]) == [2]
 
 
-def test_crossing_faces_never_swap_ids(networks):
-    seen = follow(
-        networks.run, [scene((540 - 8 * t, 240, 0.9), (100 + 8 * t, 230, 1)) for t in range(56)]
-    )
-    for t, faces in enumerate(seen):
-        assert faces[1] == pytest.approx(100 + 8 * t, abs=15)
+@pytest.mark.parametrize(("step", "y"), [(8, 230), (8, 200), (4, 230), (11, 200)])
+def test_crossing_faces_keep_their_ids(networks, step, y):
+    moves = range(0, 441, step)
+    seen = follow(networks.run, [scene((540 - x, 240, 0.9), (100 + x, y, 1)) for x in moves])
+    for x, faces in zip(moves, seen, strict=True):
+        assert faces[1] == pytest.approx(100 + x, abs=15)
     assert seen[-1][2] == pytest.approx(100, abs=10)
 
 
@@ -122,6 +122,17 @@ def test_a_flash_a_hand_and_two_dark_seconds_are_no_cut(networks):
     seen = follow(networks.run, pictures + [plain] * 6, fps=10)
     assert {face for faces in seen for face in faces} == {1}
     assert list(seen[-1]) == [1]
+
+
+@pytest.mark.parametrize("speed", [6, 15, 40])
+@pytest.mark.parametrize(("across", "down"), [(1, 0), (0, 1), (0.7, 0.7)])
+def test_a_face_keeps_its_id_as_a_hand_sweeps_over_it(networks, speed, across, down):
+    pictures = []
+    for way in range(-240, 241, speed):
+        pictures.append(scene((320, 240, 1.5)))
+        x, y = 320 + across * way, 240 + down * way
+        ImageDraw.Draw(pictures[-1]).ellipse((x - 60, y - 78, x + 60, y + 78), (205, 150, 120))
+    assert list(follow(networks.run, pictures + pictures[-1:] * 20)[-1]) == [1]
 
 
 def test_a_still_face_is_steady_and_a_fast_one_does_not_lag(networks):
@@ -162,3 +173,17 @@ def test_only_what_has_changed_is_searched_between_sweeps(networks):
     first = sum(searched)
     follow(run, [picture] * 20, fps=10)
     assert sum(searched) == 2 * first
+
+
+def test_an_empty_room_costs_no_network_until_someone_comes(networks):
+    calls = []
+
+    def run(call):
+        calls.append(call.network)
+        return networks.run(call)
+
+    follow(run, [scene()])
+    first = len(calls)
+    follow(run, [scene()] * 10)
+    assert len(calls) == 2 * first
+    assert [list(faces) for faces in follow(run, [scene(), scene((320, 240, 2))])] == [[], [1]]

@@ -159,3 +159,9 @@ def test_a_mouth_outside_the_picture_is_not_guessed(service):
     face = largest_face(service, ASTRONAUT.crop((120, 0, 330, 134)))
     assert {"out_of_frame", "lower_face_hidden"} & set(face["quality"]["issues"])
     assert not any(units_of(face, "lower"))
+
+
+def test_brows_above_the_picture_are_not_read(service):
+    (face,) = faces(service, PORTRAIT.crop((0, 93, 240, 300)))
+    assert "out_of_frame" in face["quality"]["issues"]
+    assert (face["action_units"]["AU04"], face["action_units"]["AU12"]["present"]) == (None, True)

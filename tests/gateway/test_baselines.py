@@ -104,7 +104,7 @@ def test_a_stream_can_set_and_clear_its_baseline(service, baseline):
 
 
 def test_a_stored_version_1_baseline_still_opens(service):
-    stored = json.loads(Path(__file__).with_name("baseline_v1.json").read_text())
+    stored = json.loads((Path(__file__).parents[1] / "stored/baseline_v1.json").read_text())
     (face,) = analysed(service, CLOSE_UP, baseline=stored, include=["features"])
     assert ratios(face["features"]["upper"]) == pytest.approx([0] * 13, abs=0.1)
     assert face["action_units"]["AU12"]["intensity"] < 2

@@ -41,7 +41,8 @@ _SECTIONS = [
     ([f"{unit}_r" for unit in RATED] + [f"{unit}_c" for unit in CODED], "%.2f"),
 ]
 COLUMNS = [name for names, _ in _SECTIONS for name in names]
-_ROW = ", ".join(style for names, style in _SECTIONS for _ in names) + "\n"
+_ROW = ",".join(style for names, style in _SECTIONS for _ in names) + "\n"
+"""Without the heading's spaces: after one, pandas and Py-Feat take `nan` for text."""
 _NAN = [math.nan]
 
 
@@ -84,8 +85,7 @@ def write_openface(recording: Recording) -> Iterator[str]:
                 )
             rows.append(row)
         for row in rows or [[result["index"] + 1, 0, frame.time, 0, 0]]:
-            # After a space, pandas would take `nan` for text.
-            yield (_ROW % (*row, *_NAN * (len(COLUMNS) - len(row)))).replace(" nan", "nan")
+            yield _ROW % (*row, *_NAN * (len(COLUMNS) - len(row)))
 
 
 def _units(units: dict[str, Any], *, blinking: bool) -> list[float]:

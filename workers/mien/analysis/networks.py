@@ -3,13 +3,15 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.analysis.arrays import Floats
+from mien.analysis.buckets import Arrays, Buckets
 from mien.analysis.steps import Call
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when the library loads.
@@ -42,7 +44,7 @@ class Networks:
         self.digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         self.device: Literal["cpu", "cuda"] = "cpu" if device == "cpu" else "cuda"
         try:
-            self._sessions = _open(files, self.device, threads)
+            sessions = _open(files, self.device, threads)
         except _NoCudaError as error:
             if device == "cuda":
                 raise SetupError(
@@ -51,19 +53,18 @@ class Networks:
                 ) from error
             log.info("Not using a GPU: %s", error)
             self.device = "cpu"
-            self._sessions = _open(files, self.device, threads)
-        self._inputs = {
-            name: [each.name for each in session.get_inputs()]
-            for name, session in self._sessions.items()
+            sessions = _open(files, self.device, threads)
+        self._runners = {
+            name: Buckets(session, "cuda") if self.device == "cuda" else _plainly(session)
+            for name, session in sessions.items()
         }
         log.info("Models run on %s with %d thread(s)", self.device, threads)
 
     def run(self, call: Call) -> list[Floats]:
-        session, names = self._sessions[call.network], self._inputs[call.network]
         count, height, width = call.inputs[0].shape[:3]
         step = max(1, BATCH_PIXELS[self.device] // (height * width))
         if count <= step:
-            outputs = session.run(None, dict(zip(names, call.inputs, strict=True)))
+            outputs = self._runners[call.network](call.inputs)
             return [output.astype(np.float64) for output in outputs]
         runs = [
             self.run(Call(call.network, tuple(x[at : at + step] for x in call.inputs)))
@@ -74,6 +75,20 @@ class Networks:
 
 class _NoCudaError(Exception):
     pass
+
+
+def _plainly(session: onnxruntime.InferenceSession) -> Callable[[Arrays], list[NDArray[Any]]]:
+    names = [each.name for each in session.get_inputs()]
+    return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def session_options(device: str, threads: int) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if device == "cuda":  # It has no int8 convolution, so the weights become floats once, here.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return options
 
 
 def _read(folder: Path, name: str) -> bytes:
@@ -89,9 +104,7 @@ def _read(folder: Path, name: str) -> bytes:
 def _open(
     files: dict[str, bytes], device: str, threads: int
 ) -> dict[str, onnxruntime.InferenceSession]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options = session_options(device, threads)
     providers: list[object] = [CPU]
     if device == "cuda":
         if CUDA not in onnxruntime.get_available_providers():

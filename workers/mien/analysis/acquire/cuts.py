@@ -22,8 +22,11 @@ SUDDEN = 3
 FACE_SIZE = 24
 FACE_CHANGE, FACE_CHANGE_A_SECOND = 0.05, 0.6
 """At 30 fps a face changes by under 0.03. Two people posed alike in one studio differ by 0.08."""
+CHANGE_MEMORY_S = 0.15
 FACE_STEP_S = 0.25
 """Over a longer time, a face may change that much by itself."""
+_FIRST, _LAST, _ALL = slice(FACE_SIZE // 2), slice(FACE_SIZE // 2, None), slice(None)
+_HALVES = ((_FIRST, _ALL), (_LAST, _ALL), (_ALL, _FIRST), (_ALL, _LAST))
 
 
 class Scene(Struct, array_like=True):
@@ -50,14 +53,15 @@ def face_thumbnail(aligned: Pixels) -> np.ndarray:
     return cv2.resize(aligned, (FACE_SIZE, FACE_SIZE), interpolation=cv2.INTER_AREA)
 
 
-def face_change(before: np.ndarray, now: np.ndarray) -> float:
-    """The lesser of the upper and the lower half's, since a hand or a grimace changes one."""
-    halves = (slice(FACE_SIZE // 2), slice(FACE_SIZE // 2, None))
-    return min(_change(before[half], now[half]) for half in halves)
+def face_change(before: np.ndarray, now: np.ndarray) -> tuple[float, float]:
+    """The least and the most among the four halves."""
+    changes = [_change(before[half], now[half]) for half in _HALVES]
+    return min(changes), max(changes)
 
 
-def is_another(change: float, change_before: float, elapsed_s: float) -> bool:
-    return change > max(FACE_CHANGE + FACE_CHANGE_A_SECOND * elapsed_s, SUDDEN * change_before)
+def is_another(least: float, most_before: float, elapsed_s: float) -> bool:
+    """A grimace leaves one half alone, and a hand has changed one before it covers the rest."""
+    return least > max(FACE_CHANGE + FACE_CHANGE_A_SECOND * elapsed_s, SUDDEN * most_before)
 
 
 def _change(before: np.ndarray, now: np.ndarray) -> float:

@@ -64,7 +64,7 @@ def fit(image: Pixels, places: list[Region], slack: Slack = FOLLOWED) -> Steps[l
 
 
 def _samples(view: Region) -> int:
-    return min(4, math.ceil(view.side / (4 * MESH_PX)))
+    return min(4, math.ceil(view.side / (6 * MESH_PX)))
 
 
 def _in_picture(in_crop: Floats, view: Region, score: float) -> Mesh:

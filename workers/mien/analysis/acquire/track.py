@@ -4,6 +4,8 @@
 ids to those that the caller accepts, and the state for the next frame.
 """
 
+import math
+
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,6 +36,8 @@ RETURN_DISTANCE = 1.25
 RETURN_GROWTH = 1.6
 CLEARLY_NEARER = 0.5
 """With rivals, a match must be nearer than each of them by this many sides."""
+PASSING_DISTANCE = 1.6
+"""In sides."""
 
 
 class Track(Struct, frozen=True, array_like=True):
@@ -47,8 +51,8 @@ class Track(Struct, frozen=True, array_like=True):
     """Pixels a second."""
     thumbnail: np.ndarray | None = None
     """Of the face when last seen, if all of it showed."""
-    change: float = 1
-    """Between the last two thumbnails."""
+    change: float = cuts.FACE_CHANGE
+    """Between its recent thumbnails, in the half that changed most. 1 if it has been hidden."""
 
     def expected(self, time: float) -> Region:
         elapsed = min(max(time - self.seen_at, 0), COAST_S)
@@ -123,7 +127,7 @@ def look(
             backdrop=backdrop,
             partial_searches=partial,
         )
-    if not followed:
+    if not followed and _stirred(image, tracker):
         hints += yield from detect.glance(image)
     return followed + (yield from find(image, hints, known, limit)), tracker
 
@@ -141,14 +145,23 @@ def advance(
             sighting.region, strangers, lost, time
         )
         change = _change(known, thumbnail, time)
-        if known and change and cuts.is_another(change, known.change, abs(time - known.seen_at)):
+        if (
+            known
+            and change
+            and cuts.is_another(change[0], known.change, abs(time - known.seen_at))
+            and not _passed(known, tracker.tracks)
+        ):
             lost, known = [track for track in lost if track is not known], None
         fitted = sighting.points is not None
         track = Track(next_id, sighting.region, time, fitted, thumbnail=thumbnail)
-        if known and change is not None:
-            track = replace(track, change=change)
         if known:
-            track = replace(track, id=known.id, velocity=_velocity(known, sighting.region, time))
+            fading = known.change * math.exp(-abs(time - known.seen_at) / cuts.CHANGE_MEMORY_S)
+            track = replace(
+                track,
+                id=known.id,
+                velocity=_velocity(known, sighting.region, time),
+                change=max(change[1], fading) if change else 1,
+            )
         else:
             next_id += 1
         tracks.append(track)
@@ -157,7 +170,22 @@ def advance(
     return ids, replace(tracker, tracks=tuple(tracks), next_id=next_id)
 
 
-def _change(track: Track | None, thumbnail: np.ndarray | None, time: float) -> float | None:
+def _passed(track: Track, tracks: tuple[Track, ...]) -> bool:
+    """Whether another head is so near that it may cover this face, and so change it."""
+    others = (each for each in tracks if each.visible and each is not track)
+    return any(each.region.distance(track.region) < PASSING_DISTANCE for each in others)
+
+
+def _stirred(image: Pixels, tracker: Tracker) -> bool:
+    """Whether a face may have come since the last search."""
+    if tracker.tracks or tracker.backdrop is None:
+        return True
+    return motion.changed_areas(tracker.backdrop, motion.backdrop(image), [], tracker.size) != []
+
+
+def _change(
+    track: Track | None, thumbnail: np.ndarray | None, time: float
+) -> tuple[float, float] | None:
     if track is None or track.thumbnail is None or thumbnail is None or not track.visible:
         return None
     soon = abs(time - track.seen_at) <= cuts.FACE_STEP_S

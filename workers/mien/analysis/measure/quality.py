@@ -33,9 +33,10 @@ HIDDEN_PROBABILITY = 0.1
 MOUTH_HIDDEN_PROBABILITY, BOTH_HIDDEN_PROBABILITY = 0.95, 0.5
 
 REGION_POINTS: dict[FaceRegion, list[int]] = {
-    "upper": [lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_OUTER],
-    "lower": [lm.LEFT_LIP_CORNER, lm.RIGHT_LIP_CORNER],
+    "upper": [lm.LEFT_EYE_OUTER, lm.RIGHT_EYE_OUTER, lm.BETWEEN_BROWS],
+    "lower": [lm.LEFT_LIP_CORNER, lm.RIGHT_LIP_CORNER, lm.LOWER_LIP_INNER],
 }
+"""These must be in the picture. The emotion needs only the first two of each."""
 HIDDEN_ISSUES: dict[FaceRegion, Issue] = {
     "upper": "upper_face_hidden",
     "lower": "lower_face_hidden",
@@ -82,11 +83,12 @@ def assess(
     upper, lower = hidden.tolist()
     for (region, indices), chance in zip(REGION_POINTS.items(), (upper, lower), strict=True):
         corners = [points[index].tolist() for index in indices]
-        outside = not all(0 <= x <= size[0] and 0 <= y <= size[1] for x, y, _ in corners)
+        inside = [0 <= x <= size[0] and 0 <= y <= size[1] for x, y, _ in corners]
+        outside = not all(inside)
         if outside or chance > HIDDEN_PROBABILITY:
             issues.append("out_of_frame" if outside else HIDDEN_ISSUES[region])
             regions = [each for each in regions if each != region]
-            emotion = emotion and not outside
+            emotion = emotion and all(inside[:2])
     emotion = emotion and min(upper, lower) <= BOTH_HIDDEN_PROBABILITY
     mouth = lower <= MOUTH_HIDDEN_PROBABILITY
     view: View = "profile" if abs(yaw) >= PROFILE_DEGREES else "other"

@@ -55,7 +55,10 @@ def flatten(clips: list[Clip], steps: list[Step]) -> np.ndarray:
 
 
 def _baum_welch(sequences: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, ...]:
-    """A left-to-right model, from a start that cuts each sequence into equal parts."""
+    """A left-to-right model, from a start that cuts each sequence into equal parts.
+
+    A sequence must reach the last state. Else any model would fit a resting face, in its first.
+    """
     allowed = np.eye(STATES) + np.eye(STATES, k=1)
     shares = np.eye(STATES)[np.arange(SEQUENCE_STEPS) * STATES // SEQUENCE_STEPS]
     shares, counts = np.broadcast_to(shares, (len(sequences), *shares.shape)), allowed
@@ -67,9 +70,10 @@ def _baum_welch(sequences: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, .
         moves = np.where(allowed, np.log(counts / counts.sum(axis=1, keepdims=True) + 1e-9), NEVER)
         densities = emissions(sequences, means, spreads)
         ahead, behind = forward(densities, moves), np.zeros_like(densities)
+        behind[:, -1, :-1] = NEVER
         for time in range(SEQUENCE_STEPS - 2, -1, -1):
             behind[:, time] = log_sum(moves + (densities + behind)[:, time + 1, None])
-        ahead -= log_sum(ahead[:, -1])[:, None, None]
+        ahead -= ahead[:, -1:, -1:].copy()
         shares = np.exp(ahead + behind)
         pairs = ahead[:, :-1, :, None] + moves + (densities + behind)[:, 1:, None]
         counts = np.exp(pairs).sum(axis=(0, 1)) + allowed

@@ -84,10 +84,10 @@ def forward(densities: Values, moves: Values) -> Values:
 
 
 def _hidden_markov(values: Values, means: Values, spreads: Values, moves: Values) -> Values:
-    """Each class's log likelihood a time step, for flattened sequences."""
+    """Each class's log likelihood a time step, for flat sequences that end in the last state."""
     sequences = values.reshape(len(values), -1, means.shape[2])
     models = zip(means, spreads, moves, strict=True)
-    totals = [log_sum(forward(emissions(sequences, m, s), a)[:, -1]) for m, s, a in models]
+    totals = [forward(emissions(sequences, m, s), a)[:, -1, -1] for m, s, a in models]
     return np.asarray(np.array(totals).T / sequences.shape[1])
 
 
