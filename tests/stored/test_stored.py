@@ -31,7 +31,7 @@ def test_jobs_open_and_export(restored):
         restored.http.get(f"/v1/jobs/{j['id']}").json() for j in listed
     )
     assert failed["error"]["code"] == "unsupported_video"
-    assert (trained["report"]["examples"], len(mapped["categories"])) == (8, 2)
+    assert (trained["report"]["examples"], len(mapped["categories"])) == (16, 2)
     assert "shut" in exported(restored, mapped, "html")
     assert (video["name"], video["summary"]["tracks"][0]["events"]["blink"]) == ("clip.mp4", 1)
     exports = {kind: exported(restored, video, kind) for kind in FORMATS}
@@ -43,7 +43,7 @@ def test_jobs_open_and_export(restored):
 
 def test_recognizers_of_every_feature_set_still_recognise(restored):
     names = [each["id"] for each in restored.http.get("/v1/recognizers").json()["recognizers"]]
-    pictures = labelled_faces(4)
+    pictures = labelled_faces(8)
     frames = [pictures["neutral/2.jpg"]] * 20 + [pictures["shut/2.jpg"]] * 5
     assert len(names) == 9
     for name in names:

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from mien.protocol.mail import Mail, WorkerStatus
 
-WORKER_TTL_S = 1.25
+WORKER_TTL_S = 1.0
 MAIL_TTL_S = 30.0
 
 

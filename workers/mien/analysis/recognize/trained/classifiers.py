@@ -95,8 +95,9 @@ def nearest_in(project: Projection, points: Points, classes: Classes) -> list[St
 
 
 def _network(points: Points, targets: np.ndarray, *, logits: bool) -> list[Step]:
+    decay = min(10, len(points) / 8)  # The full 10 would flatten a network for a few faces.
     network = MLPClassifier(
-        [HIDDEN_UNITS], "tanh", solver="lbfgs", alpha=10, max_iter=60, random_state=0
+        [HIDDEN_UNITS], "tanh", solver="lbfgs", alpha=decay, max_iter=60, random_state=0
     )
     (inner, outer), (inner_bias, outer_bias) = (
         network.fit(points, targets).coefs_,
