@@ -19,9 +19,10 @@ PARTS = {
     "sessions": scale.by_sessions,
     "live": scale.live,
     "jobs": scale.two_jobs,
+    "failover": scale.failover,
     "footprint": scale.footprint,
 }
-ON_ALL_CORES = ("live", "jobs", "footprint")
+ON_ALL_CORES = ("live", "jobs", "failover", "footprint")
 
 
 def main() -> None:

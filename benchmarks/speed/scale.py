@@ -1,13 +1,20 @@
 """Many sessions, many cores, and none."""
 
+import signal
+import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
+
+import numpy as np
 
 from benchmarks import client, processes, videos
 from benchmarks.live import cameras
-from benchmarks.speed.bench import Bench, as_jpegs, median, service_ms, wall_s
+from benchmarks.speed.bench import FPS, Bench, as_jpegs, median, service_ms, wall_s
 from mien.cli.process import run_event_loop
+from mien.client import Client
 
 SESSIONS = (1, 8, 64)
 SESSION_FRAMES = 60
@@ -37,12 +44,11 @@ def by_sessions(bench: Bench) -> None:
 
 def live(bench: Bench) -> None:
     jpegs = as_jpegs(bench.frames("talking.mp4"))
-    for name, start in (
-        ("one process", processes.gateway),
-        ("Redis, two workers", partial(processes.cluster, 2)),
-    ):
-        with start() as service:
-            before, load = service.cpu_seconds(), run_event_loop(cameras(service, jpegs, 8, LIVE_S))
+    for workers, count in ((0, 3), (0, 4), (0, 8), (2, 4), (2, 6), (2, 8)):
+        name = "Redis, two workers" if workers else "one process"
+        with processes.cluster(workers) if workers else processes.gateway() as service:
+            before = service.cpu_seconds()
+            load = run_event_loop(cameras(service, jpegs, count, LIVE_S))
             cpu_ms = 1000 * (service.cpu_seconds() - before) / len(load.latencies)
             parts = [
                 f"{1000 * p.cpu_seconds() / load.sent:.2f}"
@@ -50,7 +56,7 @@ def live(bench: Bench) -> None:
                 if p
             ]
         print(
-            f"8 cameras, {name}: {load.dropped:.2%} dropped, latency "
+            f"{count} cameras, {name}: {load.dropped:.2%} dropped, latency "
             f"{load.percentile_ms(50):.1f} ms, "
             f"p99 {load.percentile_ms(99):.1f} ms; CPU {cpu_ms:.2f} ms a frame (gateway, "
             f"Redis: {', '.join(parts)})",
@@ -67,14 +73,55 @@ def two_jobs(bench: Bench) -> None:
         for job in [client.submit(service, clip) for _ in range(2)]:
             client.finished(service, job)
 
-    with processes.cluster(workers=1) as one, processes.cluster(workers=2) as two:
-        rounds = bench.interleaved(
-            {"one": partial(wall_s, partial(both, one)), "two": partial(wall_s, partial(both, two))}
-        )
+    def in_turns() -> None:
+        for service in (one, other):
+            client.run_job(service, clip)
+
+    def apart() -> None:
+        """Two services that share nothing but the machine show what that allows."""
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(client.run_job, (one, other), (clip, clip)))
+
+    with processes.cluster(1) as one, processes.cluster(1) as other, processes.cluster(2) as two:
+        runs: dict[str, Callable[[], None]] = {
+            "one": partial(both, one),
+            "two": partial(both, two),
+            "turns": in_turns,
+            "apart": apart,
+        }
+        rounds = bench.interleaved({name: partial(wall_s, run) for name, run in runs.items()})
     print(
         f"Two jobs: {median(rounds, 'one'):.1f} s on one worker, {median(rounds, 'two'):.1f} "
-        f"s on two: {median(rounds, 'one', 'two'):.2f}x"
+        f"s on two: {median(rounds, 'one', 'two'):.2f}x. Two separate services: "
+        f"{median(rounds, 'turns', 'apart'):.2f}x"
     )
+
+
+def failover(bench: Bench) -> None:
+    frames = bench.frames("talking.mp4")
+    with tempfile.NamedTemporaryFile() as clip:
+        Path(clip.name).write_bytes(videos.video(frames))
+        sources: dict[str, list[bytes] | str] = {"frames": as_jpegs(frames), "video": clip.name}
+        runs = {
+            f"{kind}, {stop.name}": partial(_longest_pause_s, source, stop)
+            for kind, source in sources.items()
+            for stop in (signal.SIGKILL, signal.SIGSTOP)
+        }
+        rounds = bench.interleaved(runs)
+    for name in runs:
+        most = max(each[name] for each in rounds)
+        print(f"{name}: a pause of {median(rounds, name):.2f} s, at most {most:.2f}")
+
+
+def _longest_pause_s(source: list[bytes] | str, stop: signal.Signals) -> float:
+    with processes.cluster(workers=2) as service, Client(service.url) as mien:
+        before, times = [worker.cpu_seconds() for worker in service.workers], []
+        for result in mien.stream(source, fps=FPS):
+            times.append(time.monotonic())
+            if result["index"] == 100:
+                used = np.subtract([worker.cpu_seconds() for worker in service.workers], before)
+                service.workers[used.argmax()].handle.send_signal(stop)
+    return float(np.diff(times).max())
 
 
 def footprint(bench: Bench) -> None:

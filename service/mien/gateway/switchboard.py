@@ -16,7 +16,7 @@ from mien.protocol.mail import Reply, WorkerStatus
 ROLL_CALL_S = 0.2
 MAIL_WAIT_S = 1.0
 MAIL_LIMIT = 256
-LIVE_WAIT_S = 0.1
+LIVE_WAIT_S = 0.05
 """A worker whose live frames wait longer has no room for another camera."""
 
 
