@@ -18,7 +18,7 @@ secret = $$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
 	@echo "Wrote fresh secrets to .env. Clients need the key in MIEN_API_KEYS."
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
