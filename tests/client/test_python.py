@@ -20,6 +20,7 @@ from benchmarks.videos import rewrapped, video
 from mien.client import AsyncClient, Client, Code, MienError, UnreachableError, streaming, to_pandas
 from tests.client.rtsp import camera
 from tests.pictures import JPEG, PORTRAIT, blinking, blinking_mp4, scene_jpeg
+from tests.recordings import shifted
 
 
 @pytest.fixture
@@ -96,6 +97,14 @@ def test_a_file_streams_to_the_results_of_its_job(mien, tmp_path, container, cod
     ]
     assert streamed.summary.tracks == job.summary.tracks
     assert mien.to_pandas(job, "events").query("kind == 'blink'").shape[0] == 1
+
+
+@pytest.mark.parametrize("cut", [1, 2, 3, 17, 44])
+def test_a_trimmed_file_streams_without_what_was_edited_out(mien, tmp_path, cut):
+    (path := tmp_path / "a.mp4").write_bytes(shifted(blinking_mp4(), "mp4", -cut / 30))
+    streamed, job = list(mien.stream(path)), mien.results(mien.wait(mien.submit(path)))
+    assert [(r["time"], r["faces"]) for r in streamed] == [(r["time"], r["faces"]) for r in job]
+    assert len(streamed) == 90 - cut
 
 
 async def test_the_asynchronous_client(service):

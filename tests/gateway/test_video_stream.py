@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -102,6 +103,17 @@ def test_what_cannot_be_streamed_is_explained(service, make, named):
         error, summary = map(json.loads, socket)
     assert (error["code"], summary["frames"]) == ("unsupported_video", 0)
     assert named in error["detail"]
+
+
+@pytest.mark.parametrize(("container", "codec"), [("asf", "wmv2"), ("avi", "mpeg4")])
+def test_an_index_after_the_last_frame_is_no_damage(service, container, codec):
+    with started(service, input="video", mode="lossless") as socket:
+        socket.send(video(blinking()[:30], container, codec))
+        answers = [json.loads(socket.recv()) for _ in range(28)]
+        time.sleep(0.3)
+        socket.send('{"type": "end"}')
+        answers += map(json.loads, socket)
+    assert [answer["type"] for answer in answers] == ["frame"] * 30 + ["summary"]
 
 
 def test_an_empty_video_stream_has_an_empty_summary(service):

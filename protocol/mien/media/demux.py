@@ -34,6 +34,8 @@ UNORDERED_FORMATS = ("avi", *RAW_FORMATS)
 """Their times are in the order of decoding, whatever FFmpeg calls them."""
 SPLICED_FORMATS = ("mpeg", "mpegts")
 """Their clocks may jump, as where two recordings are joined."""
+TRAILED_FORMATS = ("asf", "avi", "gif")
+"""Their frames may end before their bytes do, as at an index."""
 JUMP_BACK_S, JUMP_AHEAD_S = 1, 60
 SOUND_LEAD_S = 0.25
 """Time counts from the first frame, unless sound starts this much earlier."""
@@ -74,6 +76,7 @@ class Demuxer:
         self._clock = clock
         self._format = self._container.format.name.split(",")[0]
         self.raw, self.spliced = self._format in RAW_FORMATS, self._format in SPLICED_FORMATS
+        self.has_trailer = self._format in TRAILED_FORMATS
         self.warnings: list[str] = []
         self.end = 0.0
         """Where the frames so far end, in seconds."""
@@ -127,7 +130,9 @@ class Demuxer:
                 step < -JUMP_BACK_S or (self.spliced and step > JUMP_AHEAD_S)
             ):
                 origin, step = origin + step - usual, usual
-            if origin is None and stamp is not None and not packet.is_discard:
+            # In a fragmented MP4, FFmpeg applies an edit's shift, and leaves its cut to us.
+            hidden = packet.is_discard or (self._format == "mov" and (stamp or 0) < 0)
+            if origin is None and stamp is not None and not hidden:
                 led = sound_start is not None and stamp - sound_start > SOUND_LEAD_S
                 origin = sound_start if led else stamp
                 if count:  # After an edit, the first frame shown need not be the first decoded.
@@ -152,7 +157,7 @@ class Demuxer:
                 step,
                 codec if packet.is_keyframe or count == 1 else None,
                 tuple(extras.items()),
-                hidden=packet.is_discard,
+                hidden=hidden,
                 # MPEG-TS also flags a whole packet that precedes a join.
                 broken=packet.is_corrupt and self._format != "mpegts",
             )

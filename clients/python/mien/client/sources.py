@@ -26,6 +26,8 @@ FRAGMENTED = {
     "frag_duration": "500000",
     "frag_size": str(MAX_CHUNK_BYTES),
     "flush_packets": "1",
+    "use_editlist": "1",  # These two keep what a trim has edited out before 0.
+    "avoid_negative_ts": "disabled",
 }
 MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 

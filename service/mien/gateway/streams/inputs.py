@@ -58,13 +58,15 @@ class Video(Frames):
         super().__init__(flow, wishes, fps, 0)
         self._chunks, self._offset, self._skip = Chunks(fps), begins_at, skip
         self._ended = asyncio.Event()
+        self._trailing = False
 
     async def room(self) -> None:
         await self._chunks.hungry.wait()
         await self._flow.room()
 
     def add(self, data: bytes) -> None:
-        self._chunks.put(data, *self._times())
+        if not self._trailing:
+            self._chunks.put(data, *self._times())
 
     def end(self) -> None:
         self._chunks.close()
@@ -90,6 +92,10 @@ class Video(Frames):
                 packet = replace(packet, time=packet.time + self._offset)
             await self._flow.room()
             self._flow.add(packet, self.wishes)
+        if demuxer.has_trailer and not demuxer.warnings:
+            self._trailing = True
+            self._chunks.hungry.set()
+            await self._ended.wait()
         if not self._ended.is_set():
             cause = " ".join(demuxer.warnings[-1:]) or "It has ended."
             raise MienError(Code.DAMAGED_VIDEO, f"The video cannot be read on. {cause}")
