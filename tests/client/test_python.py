@@ -20,7 +20,7 @@ from benchmarks.videos import rewrapped, video
 from mien.client import AsyncClient, Client, Code, MienError, UnreachableError, streaming, to_pandas
 from tests.client.rtsp import camera
 from tests.pictures import JPEG, PORTRAIT, blinking, blinking_mp4, scene_jpeg
-from tests.recordings import shifted
+from tests.recordings import shifted, with_sound
 
 
 @pytest.fixture
@@ -105,6 +105,12 @@ def test_a_trimmed_file_streams_without_what_was_edited_out(mien, tmp_path, cut)
     streamed, job = list(mien.stream(path)), mien.results(mien.wait(mien.submit(path)))
     assert [(r["time"], r["faces"]) for r in streamed] == [(r["time"], r["faces"]) for r in job]
     assert len(streamed) == 90 - cut
+
+
+@pytest.mark.parametrize("container", ["flv", "mp4", "matroska", "mpegts"])
+def test_a_file_whose_sound_comes_first_streams(mien, tmp_path, container):
+    (path := tmp_path / "clip").write_bytes(with_sound(blinking_mp4(), container, 3, 0.2))
+    assert [r["time"] for r in mien.stream(path)] == pytest.approx(np.arange(90) / 30, abs=2e-3)
 
 
 async def test_the_asynchronous_client(service):

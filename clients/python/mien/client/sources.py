@@ -25,7 +25,6 @@ FRAGMENTED = {
     "movflags": "empty_moov+delay_moov+frag_keyframe",
     "frag_duration": "500000",
     "frag_size": str(MAX_CHUNK_BYTES),
-    "flush_packets": "1",
     "use_editlist": "1",  # These two keep what a trim has edited out before 0.
     "avoid_negative_ts": "disabled",
 }
@@ -90,8 +89,9 @@ def network_camera(address: str) -> Generator[Timed, None, None]:
 def video_file(path: Path) -> Generator[Timed, None, None]:
     """In chunks that end between frames, so that a stream can stop after any of them."""
     with path.open("rb") as file:
-        boxed, _ = file.read(8)[4:] in MP4_BOXES, file.seek(0)
-        yield from ((None, chunk) for chunk in (_fragmented(file) if boxed else _cut(path, file)))
+        head, _ = file.read(8), file.seek(0)
+        kind = "mp4" if head[4:] in MP4_BOXES else "flv" if head.startswith(b"FLV") else None
+        yield from ((None, each) for each in (_rewrapped(file, kind) if kind else _cut(path, file)))
 
 
 def _cut(path: Path, file: IO[bytes]) -> Generator[bytes, None, None]:
@@ -105,17 +105,19 @@ def _cut(path: Path, file: IO[bytes]) -> Generator[bytes, None, None]:
     yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
-def _fragmented(file: IO[bytes]) -> Generator[bytes, None, None]:
-    """An MP4's index may be at its end, so its packets are rewrapped. Nothing is encoded again."""
+def _rewrapped(file: IO[bytes], kind: str) -> Generator[bytes, None, None]:
+    """An MP4's index may be at its end, and an FLV's video begin late. Nothing is encoded again."""
     import av
 
     written: list[bytes] = []
     sink: Any = type("Sink", (), {"write": staticmethod(written.append)})
     try:
-        with av.open(file, "r", "mp4", metadata_errors="ignore") as source:
+        with av.open(file, "r", kind, metadata_errors="ignore") as source:
             video = source.streams.video[0]
-            kind = "mp4" if video.codec_context.codec.canonical_name in ("av1", "vp9") else "mov"
-            with av.open(sink, "w", kind, container_options=FRAGMENTED) as copy:
+            if kind == "mp4" and video.codec_context.codec.canonical_name not in ("av1", "vp9"):
+                kind = "mov"
+            layout = {"flush_packets": "1"} | ({} if kind == "flv" else FRAGMENTED)
+            with av.open(sink, "w", kind, container_options=layout) as copy:
                 track = copy.add_stream_from_template(video, opaque=True)
                 for packet in source.demux(video):
                     if packet.size:
