@@ -163,6 +163,7 @@ def test_clips_teach_a_sequence_method(service):
     frames = job_results(service, run_job(service, blinking_mp4(), recognizers=job["recognizer"]))
     found = [frame["faces"][0]["recognized"][job["recognizer"]] for frame in frames]
     assert found[:15] == [None] * 15
+    assert [found[at]["label"] for at in (17, 30, 50, 70)] == ["still", "blink", "still", "blink"]
     for name, spans in (("blink", (26, 31, 66, 71)), ("still", (40, 60, 80, 90))):
         windows = found[slice(*spans[:2])] + found[slice(*spans[2:])]
         assert {each["label"] for each in windows} == {name}

@@ -226,17 +226,16 @@ class Demuxer:
             self.warnings.append(f"It has {self._gaps - MAX_GAPS_NAMED} more such gaps.")
         if not self.duration:
             return
-        end = self.end
-        if self._format not in ("mov", "avi"):  # Its duration is that of all streams, from 0.
-            end = max(end + self.origin, self._other_end)
-        missing = self.duration - end
         if self._format == "avi":
-            if missing > AVI_SLACK_STEPS * usual:
+            if self.duration - self.end > AVI_SLACK_STEPS * usual:
                 self.warnings.append(
                     f"The file claims {self.duration:.2f} s, but has frames for {self.end:.2f} s: "
                     "it is cut off or damaged. In AVI, times after any damage come out early."
                 )
-        elif missing > (0.1 if count < self.frames else GAP_S):
+            return
+        # But for MP4's, a duration is that of all streams, and counts from the container's 0.
+        end = self.end if self._format == "mov" else max(self.end + self.origin, self._other_end)
+        if self.duration - end > (0.1 if count < self.frames else GAP_S):
             self.warnings.append(
                 f"The file claims {self.duration:.2f} s, but its frames end at {self.end:.2f} s: "
                 "it may be cut off."

@@ -94,9 +94,8 @@ class _WebSocket(_Impatient, WebSocketsSansIOProtocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
-        if not self._farewell.done():
-            close = self.conn.close_rcvd
-            self._farewell.set_result(close.code if close else None)
+        close = self.conn.close_rcvd
+        self._farewell.set_result(close.code if close else None)
 
     def _admit(self) -> None:
         self._allowance = float("inf")

@@ -83,8 +83,11 @@ class Decoder:
 
     def _lost_before(self, time: float) -> list[Shot]:
         passed = sorted((n for n in self._inside if self._time(n) < time), key=self._time)
-        errors = {n: _damaged(self._causes.pop(n, "it depends on a lost one")) for n in passed}
-        return [shot for number, error in errors.items() for shot in self._shot(number, error)]
+        shots: list[Shot] = []
+        for number in passed:
+            cause = self._causes.get(number, "it depends on a lost one")
+            shots += self._shot(number, _damaged(cause))
+        return shots
 
     def _time(self, number: int) -> float:
         time = self._inside[number].time

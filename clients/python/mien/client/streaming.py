@@ -191,8 +191,8 @@ class AsyncStream:
     async def _send_frames(self, socket: ClientConnection) -> None:
         for _, frame in list(self._held):
             await _send_frame(socket, frame)
-        ahead, next_frame = AHEAD[self._start["mode"]], self._reader.peek
-        while await self._until(next_frame().done, next_frame()) and (new := next_frame().result()):
+        ahead = AHEAD[self._start["mode"]]
+        while new := await self._next_frame():
             if not self._paced:
                 await self._until(lambda: self._sent - self._answered < ahead)
             self._reader.advance()
@@ -218,16 +218,18 @@ class AsyncStream:
                 await pong
                 self._receipts += 1
 
-    async def _until(
-        self, condition: Callable[[], bool], cause: "asyncio.Future[Any] | None" = None
-    ) -> bool:
-        """False if the stream is stopped first."""
-        if cause:
-            cause.add_done_callback(lambda _: self._changed.set())
+    async def _next_frame(self) -> Timed | None:
+        """None once the source has ended, or the stream is stopped."""
+        coming = self._reader.peek()
+        coming.add_done_callback(lambda _: self._changed.set())
+        await self._until(coming.done)
+        return None if self._stopped else coming.result()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        """Or until the stream is stopped."""
         while not self._stopped and not condition():
             self._changed.clear()
             await self._changed.wait()
-        return not self._stopped
 
     def _hold(self, frame: Timed) -> None:
         self._held.append((self._sent, frame))

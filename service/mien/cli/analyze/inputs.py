@@ -19,8 +19,8 @@ class Input(NamedTuple):
     @property
     def within(self) -> Path:
         """Its path from here, without any `..`: the same however it was named."""
-        whole = Path(os.path.abspath(self.path))  # noqa: PTH100
-        shared = next((each for each in whole.parents if Path.cwd().is_relative_to(each)), None)
+        here, whole = Path.cwd(), Path(os.path.abspath(self.path))  # noqa: PTH100
+        shared = next((each for each in whole.parents if here.is_relative_to(each)), None)
         return whole.relative_to(shared or whole.anchor)
 
     @property

@@ -63,7 +63,7 @@ class Joined:
             check_new([path], wanted.overwrite, " or --skip-existing")
 
     def needs(self, item: Input) -> bool:
-        return os.path.realpath(item.name) not in self._done
+        return not self._done or os.path.realpath(item.name) not in self._done
 
     def check(self, options: VideoOptions) -> None:
         given = options.model_dump(mode="json", exclude={"name", "recognizers"})

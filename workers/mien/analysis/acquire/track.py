@@ -144,18 +144,19 @@ def advance(
         known = before.get(sighting.track or 0) or _returning(
             sighting.region, strangers, lost, time
         )
-        change = _change(known, thumbnail, time)
+        elapsed_s = abs(time - known.seen_at) if known else 0
+        change = _change(known, thumbnail, elapsed_s)
         if (
             known
             and change
-            and cuts.is_another(change[0], known.change, abs(time - known.seen_at))
+            and cuts.is_another(change[0], known.change, elapsed_s)
             and not _passed(known, tracker.tracks)
         ):
             lost, known = [track for track in lost if track is not known], None
         fitted = sighting.points is not None
         track = Track(next_id, sighting.region, time, fitted, thumbnail=thumbnail)
         if known:
-            fading = known.change * math.exp(-abs(time - known.seen_at) / cuts.CHANGE_MEMORY_S)
+            fading = known.change * math.exp(-elapsed_s / cuts.CHANGE_MEMORY_S)
             track = replace(
                 track,
                 id=known.id,
@@ -184,11 +185,11 @@ def _stirred(image: Pixels, tracker: Tracker) -> bool:
 
 
 def _change(
-    track: Track | None, thumbnail: np.ndarray | None, time: float
+    track: Track | None, thumbnail: np.ndarray | None, elapsed_s: float
 ) -> tuple[float, float] | None:
     if track is None or track.thumbnail is None or thumbnail is None or not track.visible:
         return None
-    soon = abs(time - track.seen_at) <= cuts.FACE_STEP_S
+    soon = elapsed_s <= cuts.FACE_STEP_S
     return cuts.face_change(track.thumbnail, thumbnail) if soon else None
 
 
